@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc kernel/*.cc)
+add_library(gnuradio-adapteq SHARED ${sources})
+target_include_directories(gnuradio-adapteq
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gnuradio-adapteq
+    PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-digital
+    PRIVATE hwy::hwy)
+target_compile_options(gnuradio-adapteq PRIVATE -fno-math-errno)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    # Highway's other x86 targets add build time and no speed to these kernels.
+    target_compile_definitions(gnuradio-adapteq PRIVATE
+        "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_EMU128|HWY_SCALAR))")
+endif()

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The extension module, with the base classes that the other bindings derive from.
+#include "binding.h"
+
+#include <gnuradio/adapteq/kernel/simd.h>
+#include <gnuradio/adapteq/symbol_block.h>
+
+#include "kernel/checks.h"
+
+namespace gr::adapteq::bindings {
+namespace {
+
+std::vector<void (*)(py::module_&)>& registered()
+{
+    static std::vector<void (*)(py::module_&)> binders;
+    return binders;
+}
+
+template <class T>
+py::array allocate(const kernel::output_port& port, size_t symbols)
+{
+    using kind = kernel::output_port::kind;
+    const py::dtype dtype = port.type == kind::sample ? py::dtype::of<T>()
+                            : port.type == kind::real ? py::dtype::of<float>()
+                                                      : py::dtype::of<uint16_t>();
+    std::vector<size_t> shape{symbols};
+    if (port.width > 1 || port.name == "taps")
+        shape.push_back(port.width);
+    return py::array(dtype, shape);
+}
+
+template <class T>
+py::dict process(kernel::symbol_kernel<T>& self, const array<T>& samples,
+                 const std::optional<array<T>>& reference,
+                 const std::vector<size_t>& training_starts, const std::vector<std::string>& wanted)
+{
+    const size_t count = samples.size();
+    if (reference && size_t(reference->size()) != count)
+        kernel::require(false, "the length of reference", reference->size(),
+                        "that of the samples, " + std::to_string(count));
+
+    const size_t most = (count + self.link().sps - 1) / self.link().sps;
+    py::dict arrays;
+    std::vector<void*> buffers;
+    for (const auto& port : self.ports()) {
+        buffers.push_back(nullptr);
+        if (buffers.size() == 1 || std::count(wanted.begin(), wanted.end(), port.name)) {
+            py::array buffer = allocate<T>(port, most);
+            buffers.back() = buffer.mutable_data();
+            arrays[port.name.c_str()] = buffer;
+        }
+    }
+
+    size_t produced;
+    {
+        const py::gil_scoped_release unlocked;
+        produced = self.process(samples.data(), count, buffers,
+                                reference ? reference->data() : nullptr, training_starts);
+    }
+    if (produced < most)
+        for (const auto& [name, buffer] : arrays)
+            arrays[name] = buffer[py::slice(0, produced, 1)];
+    return arrays;
+}
+
+template <class T>
+void bind_symbol_bases(py::module_& module)
+{
+    const char* reset_doc = "Forget the stream and all that was learnt. Settings stay.";
+    const char* adapt_doc = "Switch adaptation on or off from the next output.";
+
+    using base = kernel::symbol_kernel<T>;
+    py::class_<base, std::shared_ptr<base>>(module, typed_name<T>("symbol_kernel").c_str(),
+                                            "An equalizer without a scheduler; see Equalizer.")
+        .def("process", &process<T>, "samples"_a, "reference"_a, "training_starts"_a, "outputs"_a,
+             "Return the symbols and the named optional outputs.")
+        .def(
+            "output_names",
+            [](const base& self) {
+                std::vector<std::string> names;
+                for (const auto& port : self.ports())
+                    names.push_back(port.name);
+                return names;
+            },
+            "The outputs, in the order of the block's ports.")
+        .def(
+            "sps", [](const base& self) { return self.link().sps; }, "Samples a symbol.")
+        .def("delay", &base::delay, "Output k estimates symbol k - delay().")
+        .def("reset", &base::reset, reset_doc)
+        .def("set_adapt", &base::set_adapt, "adapt"_a, adapt_doc);
+
+    using block = symbol_block<T>;
+    py::class_<block, delaying_block, std::shared_ptr<block>>(
+        module, typed_name<T>("symbol_block").c_str(), "What all equalizer blocks share.")
+        .def("reset", &block::reset, reset_doc)
+        .def("set_adapt", &block::set_adapt, "adapt"_a, adapt_doc);
+}
+
+} // namespace
+
+registration::registration(void (*bind)(py::module_&)) { registered().push_back(bind); }
+
+PYBIND11_MODULE(_native, module)
+{
+    // Their classes are bases of ours.
+    py::module_::import("gnuradio.gr");
+    py::module_::import("gnuradio.digital");
+
+    module.def("simd_targets", &kernel::simd_targets,
+               "The instruction sets that this build and this CPU share, best first.");
+    module.def("use_simd_target", &kernel::use_simd_target, "name"_a = "",
+               "Make every kernel use one of simd_targets(), or the best if the name is empty.");
+
+    py::class_<delaying_block, sync_decimator, sync_block, gr::block, basic_block,
+               std::shared_ptr<delaying_block>>(module, "delaying_block",
+                                                "A block that moves tags with its delay.")
+        .def("delay", &delaying_block::delay, "The delay, in output items.");
+    bind_symbol_bases<float>(module);
+    bind_symbol_bases<complex>(module);
+
+    for (const auto bind : registered())
+        bind(module);
+}
+
+} // namespace gr::adapteq::bindings

@@ -1,0 +1,5 @@
+"""Each algorithm in readable float64 NumPy: the specification of its C++ kernel."""
+
+from .block import equalizer_block as equalizer_block
+from .registry import Equalizer as Equalizer
+from .registry import register as register
