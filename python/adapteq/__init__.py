@@ -1,7 +1,16 @@
 """Adaptive equalizers for channels with impulsive noise."""
 
+from . import links as links
+from . import metrics as metrics
 from . import prototype as prototype
 from ._native import *  # noqa: F403
 from .array_api import Equalized as Equalized
 from .array_api import Equalizer as Equalizer
 from .array_api import equalize as equalize
+from .links import H1 as H1
+from .links import H2 as H2
+from .links import PAM4 as PAM4
+from .links import QAM16 as QAM16
+from .links import QPSK as QPSK
+from .sample_streams import Channel as Channel
+from .sample_streams import NoiseSource as NoiseSource

@@ -13,11 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .prototype.noise import NoiseSource
-
-#: The two channels of Kim and Kwon (2023).
-H1 = (0.26, 0.93, 0.26)
-H2 = (0.304, 0.903, 0.304)
+from .prototype.channel import H1 as H1
+from .prototype.channel import H2 as H2
+from .sample_streams import NoiseSource
 
 PAM4 = np.array([-3, -1, 1, 3], np.float32)
 #: QPSK and 16-QAM have unit power.
@@ -121,7 +119,7 @@ def qpsk_bursts(
     starts = 2 * (np.cumsum(gap_lengths) + symbols.shape[1] * np.arange(num_bursts + 1))
     margin = len(root_raised_cosine()) + np.size(channel)  # symbols of room for the pulse tails
     signal = np.zeros(starts[-1] + 4 * margin, complex)
-    for start, burst_symbols in zip(starts, symbols):
+    for start, burst_symbols in zip(starts[:-1], symbols, strict=True):
         burst = _modulate(np.pad(burst_symbols, margin), channel)
         cycles = rng.uniform() + rng.uniform(-max_offset, max_offset) * np.arange(len(burst))
         burst *= rng.uniform(*levels) * np.exp(2j * np.pi * cycles)

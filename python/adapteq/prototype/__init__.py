@@ -1,5 +1,7 @@
 """Each algorithm in readable float64 NumPy: the specification of its C++ kernel."""
 
 from .block import equalizer_block as equalizer_block
+from .channel import Channel as Channel
+from .noise import NoiseSource as NoiseSource
 from .registry import Equalizer as Equalizer
 from .registry import register as register

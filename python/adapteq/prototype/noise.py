@@ -89,7 +89,7 @@ class NoiseSource:
 
     def _stable_variance(self, level: NDArray, angle: NDArray) -> NDArray:
         """Kanter's positive (alpha/2)-stable variable, which makes the Gaussian alpha-stable."""
-        if self.alpha == 2 or self.scale == 0:
+        if self.alpha > 2 - 1e-6 or self.scale == 0:
             return np.full(len(level), 2 * self.scale**2)
         a = self.alpha / 2
         below_one = 1 - 2.0**-24

@@ -1,0 +1,53 @@
+"""The noise source, the channel and the suppressor on NumPy arrays, without a scheduler."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _native  # type: ignore[attr-defined]
+from .array_api import as_samples, sample_type
+from .prototype.channel import H1
+
+
+class _SampleStream:
+    """Picks the real or the complex kernel, and offers its methods."""
+
+    def __init__(self, dtype: DTypeLike, real_kernel: Any, complex_kernel: Any, **arguments: Any):
+        self.dtype = sample_type(dtype)
+        self._kernel = (complex_kernel if self.dtype.kind == "c" else real_kernel)(**arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._kernel, name)
+
+    def _checked(self, x: ArrayLike) -> np.ndarray:
+        samples = as_samples("x", x, self.dtype)
+        if samples.ndim != 1:
+            raise ValueError(f"the shape of x is {samples.shape}, but must be (samples,)")
+        return samples
+
+
+class NoiseSource(_SampleStream):
+    """The noise of `impulsive_noise_source_f` or `_c`, with its arguments and setters."""
+
+    def __init__(self, dtype: DTypeLike = np.float32, **arguments: Any):
+        super().__init__(dtype, _native.noise_generator_f, _native.noise_generator_c, **arguments)
+
+    def generate(self, count: int) -> np.ndarray:
+        """Return the next `count` samples."""
+        return self._kernel.generate(count)
+
+
+class Channel(_SampleStream):
+    """The filter of `fir_channel_ff` or `_cc`, with its setters. `dtype` defaults to the taps'."""
+
+    def __init__(self, taps: ArrayLike = H1, dtype: DTypeLike | None = None):
+        if dtype is None:
+            dtype = np.complex64 if np.iscomplexobj(taps) else np.float32
+        super().__init__(dtype, _native.channel_filter_ff, _native.channel_filter_cc, taps=taps)
+
+    def process(self, x: ArrayLike) -> np.ndarray:
+        """Take the next samples and return as many."""
+        return self._kernel.process(self._checked(x))
