@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Chooses and fits the noise model: its colour, its changes of level and its runs of impulses.
+#include "kernel/mlse_noise_model.h"
+
+#include <cmath>
+
+namespace gr::adapteq::kernel {
+namespace {
+
+constexpr float level_decay = 0.7f;
+constexpr float level_floor = 0.3f; ///< of the median power
+// What a feature must save, in nats, to earn its place and the time that it takes.
+constexpr float cost_of_coefficient = 2, cost_of_feature = 5, cost_of_feature_per_sample = 0.004f;
+constexpr float least_block_deviation = 4;
+
+/// Burg's method. Each window is weighted by its inverse power, so that no burst dominates.
+template <class T>
+std::vector<T> fit_predictor(const std::vector<T>& noise, float median_power)
+{
+    constexpr int patience = 8;
+    const int most = std::min<int>(noise_model<T>::max_order, noise.size() / 16);
+    const int count = noise.size() - most;
+    std::vector<float> weights(count);
+    double window = median_power * (most + 1);
+    for (int i = 0; i < int(noise.size()); ++i) {
+        window += power_of(noise[i]);
+        if (i >= most) {
+            weights[i - most] = 1 / float(window);
+            window -= power_of(noise[i - most]);
+        }
+    }
+
+    std::vector<T> forward = noise, backward = noise, predictor, best;
+    float saving = 0, best_saving = cost_of_feature;
+    for (int order = 1; order <= most && order <= int(best.size()) + patience; ++order) {
+        const T* f = forward.data() + most;
+        const T* b = backward.data() + most - order;
+        const float* w = weights.data();
+        const T cross = sum_of(count, [=](int i) { return w[i] * times(f[i], conjugate(b[i])); });
+        const float power =
+            sum_of(count, [=](int i) { return w[i] * (power_of(f[i]) + power_of(b[i])); });
+        const T reflection = cross / (0.5005f * power + 1e-6f);
+        for (size_t i = order; i < noise.size(); ++i) {
+            const T ahead = forward[i], behind = backward[i - order];
+            forward[i] = ahead - times(reflection, behind);
+            backward[i - order] = behind - times(conjugate(reflection), ahead);
+        }
+
+        const std::vector<T> shorter = predictor;
+        for (int i = 0; i < order - 1; ++i)
+            predictor[i] -= reflection * conjugate(shorter[order - 2 - i]);
+        predictor.push_back(reflection);
+        saving -=
+            num_parts<T> * (count / 2.0f * std::log1p(-power_of(reflection)) + cost_of_coefficient);
+        if (saving > best_saving) {
+            best_saving = saving;
+            best = predictor;
+        }
+    }
+    return best;
+}
+
+/// One model, and how it explains the residuals.
+template <class T>
+class candidate
+{
+public:
+    candidate(const std::vector<T>& residuals, float median_power)
+        : d_residuals(&residuals), d_median_power(median_power), d_background(residuals),
+          d_is_impulse(residuals.size()), d_scores(residuals.size())
+    {
+    }
+
+    float cost() const { return d_cost; }
+    bool is_coloured() const { return !d_model.predictor.empty(); }
+
+    void fit_colour() { d_model.predictor = fit_predictor(d_background, d_median_power); }
+
+    void let_level_vary()
+    {
+        d_model.level_decay = level_decay;
+        d_model.level_gain = 1 - level_decay;
+        d_model.level_base = d_model.level_gain * level_floor * d_median_power;
+    }
+
+    /// Fits the density with the impulses as last found, and then finds them anew.
+    void fit(bool with_impulses)
+    {
+        replay([&](size_t i, float power, float) {
+            d_scores[i] = power;
+            return d_is_impulse[i];
+        });
+        const noise_density density = fit_density(d_scores, num_parts<T>, with_impulses);
+        d_model.density = density;
+        set_impulse_rate(false, density.impulse_rate);
+        set_impulse_rate(true, density.impulse_rate);
+
+        const float background_offset = d_model.background_entry[0] + density.background_offset;
+        const float impulse_offset = d_model.impulse_entry[0] + density.impulse_offset;
+        replay([&](size_t i, float power, float level) {
+            const float background =
+                background_offset + density.tail * rough_log(1 + density.sharpness * power);
+            const float impulse = impulse_offset + density.impulse_slope * power;
+            d_scores[i] = std::min(background, impulse) + num_parts<T> / 2.0f * rough_log(level);
+            return d_is_impulse[i] = impulse < background;
+        });
+
+        d_cost = sum_of(d_scores.size(), [&](int i) { return d_scores[i]; });
+        d_cost += num_parts<T> * cost_of_coefficient * d_model.predictor.size();
+        d_cost += (is_coloured() + d_model.has_varying_level()) * feature_cost();
+        if (with_impulses)
+            fit_runs();
+    }
+
+    noise_fit<T> result() const
+    {
+        constexpr int block = noise_fit<T>::block;
+        const int count = d_scores.size(), blocks = count / block;
+        const float total = sum_of(count, [&](int i) { return d_scores[i]; });
+        const float mean = total * block / count;
+        const float squares = sum_of(blocks, [&](int b) {
+            return power_of(sum_of(block, [&](int i) { return d_scores[b * block + i]; }) - mean);
+        });
+        const float deviation = std::sqrt(squares / std::max(blocks - 1, 1));
+        return {d_model, d_median_power, mean - d_run_saving * block / count,
+                std::max(deviation, least_block_deviation)};
+    }
+
+private:
+    float feature_cost() const
+    {
+        return cost_of_feature + cost_of_feature_per_sample * d_scores.size();
+    }
+
+    void set_impulse_rate(bool after_impulse, float rate)
+    {
+        d_model.background_entry[after_impulse] = -std::log1p(-rate);
+        d_model.impulse_entry[after_impulse] = rate > 0 ? -std::log(rate) : forbidden_cost;
+    }
+
+    /// Runs the model's recursions; judge(i, power over level, level) says what is an impulse.
+    template <class Judge>
+    void replay(Judge judge)
+    {
+        const std::vector<T> taps(d_model.predictor.rbegin(), d_model.predictor.rend());
+        const int order = taps.size();
+        const float base = d_model.level_base, decay = d_model.level_decay;
+        const float gain = d_model.level_gain;
+        const T* residuals = d_residuals->data();
+        T* background = d_background.data();
+        float level = d_model.lowest_level();
+        for (int i = 0, count = d_scores.size(); i < count; ++i) {
+            T predicted = 0;
+            if (const int used = std::min(order, i))
+                predicted = sum_of(used, [&](int j) {
+                    return times(taps[order - used + j], background[i - used + j]);
+                });
+            const float power = power_of(residuals[i] - predicted);
+            const bool is_impulse = judge(i, power / level, level);
+            if (is_impulse || background[i] != residuals[i])
+                background[i] = is_impulse ? predicted : residuals[i];
+            if (gain > 0)
+                level = decay * level + (base + (is_impulse ? 0 : gain * power));
+        }
+    }
+
+    /// Gives an impulse its own rate after another, if that pays.
+    void fit_runs()
+    {
+        const int count = d_is_impulse.size();
+        int impulses = 0, repeats = 0;
+        for (int i = 1; i < count; ++i) {
+            impulses += d_is_impulse[i];
+            repeats += d_is_impulse[i] & d_is_impulse[i - 1];
+        }
+        const float samples[2] = {float(count - impulses), float(impulses)};
+        const float hits[2] = {float(impulses - repeats), float(repeats)};
+        const auto cost_of_entries = [&] {
+            float cost = 0;
+            for (const int after : {0, 1})
+                cost += hits[after] * d_model.impulse_entry[after] +
+                        (samples[after] - hits[after]) * d_model.background_entry[after];
+            return cost;
+        };
+
+        const float without_runs = cost_of_entries();
+        for (const int after : {0, 1})
+            set_impulse_rate(after, (hits[after] + 0.5f) / (samples[after] + 1));
+        d_run_saving = without_runs - cost_of_entries();
+        if (d_run_saving > feature_cost() && d_model.impulse_entry[1] < d_model.impulse_entry[0]) {
+            d_cost -= d_run_saving - feature_cost();
+        } else {
+            d_run_saving = 0;
+            for (const int after : {0, 1})
+                set_impulse_rate(after, d_model.density.impulse_rate);
+        }
+        // With so many erased samples the detector can fit the rest to wrong symbols, and its
+        // residuals would then confirm the model for ever.
+        if (impulses > count / 3)
+            d_cost = forbidden_cost;
+    }
+
+    const std::vector<T>* d_residuals;
+    float d_median_power;
+    noise_model<T> d_model;
+    std::vector<T> d_background; ///< the residuals, with predictions in place of impulses
+    std::vector<int> d_is_impulse;
+    std::vector<float> d_scores; ///< each sample's cost; its power while fit() is half done
+    float d_cost = 0, d_run_saving = 0;
+};
+
+} // namespace
+
+template <class T>
+noise_fit<T> fit_noise(const std::vector<T>& residuals)
+{
+    const size_t stride = 1 + residuals.size() / 1024;
+    std::vector<float> powers;
+    for (size_t i = 0; i < residuals.size(); i += stride)
+        powers.push_back(power_of(residuals[i]));
+    const float median_power = std::max(median_of(powers), least_noise_power);
+
+    // Snaps that ring: all of the noise enters the prediction and the level.
+    candidate<T> ringing(residuals, median_power), steady = ringing;
+    ringing.fit_colour();
+    ringing.let_level_vary();
+    ringing.fit(false);
+
+    noise_fit<T> best = ringing.result();
+    float least_cost = ringing.cost();
+    const auto consider = [&](candidate<T>& model) {
+        model.fit(true);
+        if (model.cost() < least_cost) {
+            least_cost = model.cost();
+            best = model.result();
+        }
+    };
+
+    // Impulses that do not: on a white, a coloured and a varying background.
+    consider(steady);
+    steady.fit_colour();
+    if (steady.is_coloured()) {
+        consider(steady);
+        steady.fit_colour();
+        consider(steady);
+    }
+    const float steady_cost = steady.cost();
+    candidate<T>& varying = steady;
+    varying.let_level_vary();
+    consider(varying);
+    if (varying.cost() < steady_cost) {
+        varying.fit_colour();
+        consider(varying);
+    }
+    return best;
+}
+
+template noise_fit<float> fit_noise(const std::vector<float>&);
+template noise_fit<std::complex<float>> fit_noise(const std::vector<std::complex<float>>&);
+
+} // namespace gr::adapteq::kernel

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "kernel/mlse_trellis.h"
+
+#include <cmath>
+
+namespace gr::adapteq::kernel {
+namespace {
+
+int bits_for(size_t count) { return std::ceil(std::log2(count)); }
+
+template <class T>
+float part_of(T value, int part)
+{
+    return part == 0 ? std::real(value) : std::imag(value);
+}
+
+} // namespace
+
+template <class T>
+void survivor_filters<T>::set_taps(const T* values, int count)
+{
+    length = (count + lanes - 1) / lanes * lanes;
+    for (int part = 0; part < num_parts<T>; ++part) {
+        taps[part].assign(length, 0);
+        for (int i = 0; i < count; ++i)
+            taps[part][i] = part_of(values[i], part);
+    }
+}
+
+template <class T>
+void survivor_filters<T>::clear(int survivors)
+{
+    sums.assign(survivors * num_parts<T> * stride(), 0);
+    next_sums = sums;
+}
+
+template <class T>
+trellis<T>::trellis(const std::vector<T>& points, int most_state_symbols, int rows)
+    : d_num_points(points.size())
+{
+    const int bits = d_data.symbol_bits = bits_for(points.size());
+    d_data.points = points;
+    d_data.points.resize(1 << bits, points[0]);
+    d_data.row_mask = (1 << bits_for(rows)) - 1;
+    d_data.chosen_origin.resize((d_data.row_mask + 1) << (bits * most_state_symbols));
+    d_data.branch_cost.resize(d_data.chosen_origin.size() << bits);
+    d_soft_bits.resize(rows * bits);
+}
+
+template <class T>
+void trellis<T>::restart(int state_symbols, const std::vector<T>& channel,
+                         const noise_model<T>& noise)
+{
+    trellis_data<T>& data = d_data;
+    d_state_symbols = state_symbols;
+    const int states = data.num_states = 1 << (data.symbol_bits * state_symbols);
+    data.origin.resize(states << data.symbol_bits);
+    for (size_t branch = 0; branch < data.origin.size(); ++branch)
+        data.origin[branch] = branch >> data.symbol_bits;
+    for (auto& mean : data.mean)
+        mean.resize(data.origin.size());
+
+    data.noise = noise;
+    data.predictor.set_taps(noise.predictor.data(), noise.predictor.size());
+    set_channel(channel);
+    data.predictor.clear(states);
+    data.feedback.clear(states);
+
+    const std::vector<float> zeros(states);
+    data.now.cost = data.now.entry_cost = data.now.impulse_cost = zeros;
+    data.now.level.assign(states, noise.lowest_level());
+    data.now.inverse_level.assign(states, 1 / noise.lowest_level());
+    data.now.expected = data.innovation = {zeros, zeros};
+    data.next = data.now;
+    d_regret = d_earlier_regret = d_winner = zeros;
+}
+
+template <class T>
+void trellis<T>::set_channel(const std::vector<T>& channel)
+{
+    const int length = channel.size(), in_branch = std::min(length, d_state_symbols + 1);
+    for (int part = 0; part < num_parts<T>; ++part) {
+        float* mean = d_data.mean[part].data();
+        mean[0] = 0;
+        for (int i = 0; i <= d_state_symbols; ++i) {
+            const int filled = 1 << (i * d_data.symbol_bits);
+            const T tap = i < length ? channel[i] : T(0);
+            for (int digit = d_data.points.size() - 1; digit >= 0; --digit) {
+                const float term = part_of(times(tap, d_data.points[digit]), part);
+                for (int lower = 0; lower < filled; ++lower)
+                    mean[digit * filled + lower] = mean[lower] + term;
+            }
+        }
+    }
+    d_data.feedback.set_taps(channel.data() + in_branch, length - in_branch);
+}
+
+template <class T>
+float trellis<T>::remove_least_cost()
+{
+    survivors& now = d_data.now;
+    const float least = *std::min_element(now.cost.begin(), now.cost.end());
+    for (int state = 0; state < d_data.num_states; ++state) {
+        now.cost[state] -= least;
+        now.entry_cost[state] -= least;
+    }
+    return least;
+}
+
+template <class T>
+float trellis<T>::advance(const T* samples, int count)
+{
+    advance_trellis(d_data, samples, count);
+    return remove_least_cost();
+}
+
+template <class T>
+void trellis<T>::advance_known(T sample, int symbol)
+{
+    advance_trellis(d_data, &sample, 1);
+    for (int state = 0; state < d_data.num_states; ++state)
+        if (symbol_of(state) != symbol)
+            d_data.now.cost[state] = d_data.now.entry_cost[state] = forbidden_cost;
+    remove_least_cost();
+}
+
+template <class T>
+void trellis<T>::trace(int count, uint8_t* __restrict symbols) const
+{
+    const std::vector<float>& cost = d_data.now.cost;
+    int state = std::find(cost.begin(), cost.end(), 0.0f) - cost.begin();
+    for (int back = 1; back <= count; ++back) {
+        symbols[count - back] = symbol_of(state);
+        const unsigned row = (d_data.row - back) & d_data.row_mask;
+        state = (d_data.chosen_origin.data() + row * d_data.num_states)[state];
+    }
+}
+
+template <class T>
+const float* trellis<T>::soft_bits(int count, int wanted)
+{
+    const int states = d_data.num_states, width = d_data.symbol_bits, fan = 1 << width;
+    // A state's regret is how much more than the best path the best one through it costs.
+    d_regret = d_data.now.cost;
+    for (int step = count - 1; step >= 0; --step) {
+        if (step < wanted) {
+            std::copy_n(d_regret.begin(), fan, d_winner.begin());
+            for (int state = fan; state < states; ++state)
+                d_winner[state & (fan - 1)] =
+                    std::min(d_winner[state & (fan - 1)], d_regret[state]);
+            for (int bit = 0; bit < width; ++bit) {
+                float least[2] = {max_soft_bit, max_soft_bit};
+                for (int symbol = 0; symbol < d_num_points; ++symbol) {
+                    float& slot = least[symbol >> (width - 1 - bit) & 1];
+                    slot = std::min(slot, d_winner[symbol]);
+                }
+                d_soft_bits[step * width + bit] = least[0] - least[1];
+            }
+        }
+
+        const unsigned row = (d_data.row - (count - step)) & d_data.row_mask;
+        const float* cost = d_data.branch_cost.data() + size_t(row) * states * fan;
+        std::copy_n(cost, states, d_winner.begin());
+        for (int j = 1; j < fan; ++j)
+            for (int state = 0; state < states; ++state)
+                d_winner[state] = std::min(d_winner[state], cost[j * states + state]);
+        for (int origin = 0; origin < states; ++origin) {
+            const int branch = origin * fan, state = branch & (states - 1);
+            float least = forbidden_cost;
+            for (int i = 0; i < fan; ++i)
+                least =
+                    std::min(least, cost[branch + i] - d_winner[state + i] + d_regret[state + i]);
+            d_earlier_regret[origin] = least;
+        }
+        d_regret.swap(d_earlier_regret);
+    }
+    return d_soft_bits.data();
+}
+
+template class trellis<float>;
+template class trellis<std::complex<float>>;
+
+} // namespace gr::adapteq::kernel
