@@ -14,3 +14,5 @@ from .links import QAM16 as QAM16
 from .links import QPSK as QPSK
 from .sample_streams import Channel as Channel
 from .sample_streams import NoiseSource as NoiseSource
+from .sample_streams import Suppressor as Suppressor
+from .sample_streams import suppress as suppress

@@ -51,3 +51,32 @@ class Channel(_SampleStream):
     def process(self, x: ArrayLike) -> np.ndarray:
         """Take the next samples and return as many."""
         return self._kernel.process(self._checked(x))
+
+
+class Suppressor(_SampleStream):
+    """A streaming `impulse_suppressor_ff` or `_cc`: output k is input `k - delay()`, repaired."""
+
+    def __init__(self, dtype: DTypeLike = np.float32):
+        super().__init__(dtype, _native.impulse_repairer_ff, _native.impulse_repairer_cc)
+
+    def process(self, x: ArrayLike) -> np.ndarray:
+        """Take the next samples and return as many."""
+        return self.process_marked(x)[0]
+
+    def process_marked(self, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Like `process`, and also return which outputs were repaired."""
+        return self._kernel.process(self._checked(x))
+
+    def flush(self) -> np.ndarray:
+        """End the stream and return its last `delay()` samples."""
+        return self.process(np.zeros(self.delay(), self.dtype))
+
+
+def suppress(x: ArrayLike) -> np.ndarray:
+    """Repair the impulses of a whole recording: item k of the result is sample k.
+
+    Samples that were not hit come back unchanged, as float32 or complex64.
+    """
+    samples = np.asarray(x)
+    suppressor = Suppressor(samples.dtype)
+    return np.concatenate([suppressor.process(samples), suppressor.flush()])[suppressor.delay() :]

@@ -5,3 +5,4 @@ from .channel import Channel as Channel
 from .noise import NoiseSource as NoiseSource
 from .registry import Equalizer as Equalizer
 from .registry import register as register
+from .suppressor import Suppressor as Suppressor

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The suppressor's data, which is the same for every instruction set.
+#pragma once
+
+#include "kernel/suppressor/spectrum_model.h"
+
+#include <cstdint>
+
+namespace gr::adapteq::kernel::suppressor {
+
+/// A frame is repaired inside a window with a margin on either side. Levels are taken by the cell.
+inline constexpr int frame = 256, margin = 64, cell = 32;
+inline constexpr int window = frame + 2 * margin, num_cells = window / cell;
+inline constexpr int max_loud = 128, max_quiet = 32;
+inline constexpr int max_lanes = 16;
+
+/// A window with its real and imaginary parts apart, and zeros for filters to run over.
+template <class T>
+struct planes {
+    static constexpr int padding = 32;
+    float parts[num_parts<T>][padding + window + padding] = {};
+
+    float* real() { return parts[0] + padding; }
+    float* imag() { return parts[num_parts<T> - 1] + padding; }
+    const float* real() const { return parts[0] + padding; }
+    const float* imag() const { return parts[num_parts<T> - 1] + padding; }
+
+    T operator[](int k) const { return from_parts<T>(real()[k], imag()[k]); }
+    void set(int k, T value)
+    {
+        imag()[k] = std::imag(value);
+        real()[k] = std::real(value); // last, because real samples have one plane
+    }
+};
+
+/// One distrusted sample's column of a Cholesky factor, valid from `begin` to `end`.
+template <class T>
+struct column {
+    int position, begin, end;
+    float inverse_pivot;
+    T gain;
+    planes<T> values;
+};
+
+/// Fading sums of what the last frames held.
+struct evidence {
+    static constexpr float fade = 0.95f;
+
+    float alone = 0, crowded = 0;     ///< loud impulses in quiet surroundings, and amid more noise
+    float power_drop = 0, change = 0; ///< what repairs of quiet impulses did, relative to the level
+
+    evidence faded() const
+    {
+        return {fade * alone, fade * crowded, fade * power_drop, fade * change};
+    }
+    float total() const { return alone + crowded; }
+    float rate() const { return total() * (1 - fade) / frame; }
+
+    /// Repairing a part of a coloured noise burst does harm, so many must stand alone.
+    bool favours_search() const { return alone > std::max(0.3f, 0.7f * crowded); }
+
+    /// Removing added noise lowers the power by as much as it changes the signal. Smoothing an
+    /// edge that belongs to the signal, as between OFDM symbols, does not.
+    bool trusts_search() const { return power_drop + 0.2f * alone > 0.55f * change; }
+};
+
+/// What passes between the stream and the repair of one frame, and what outlasts it.
+template <class T>
+struct workspace {
+    T input[window] = {};
+    T output[frame] = {};
+    uint8_t marks[frame] = {};
+
+    spectrum_model<T> model;
+    evidence seen;
+
+    column<T> columns[max_loud + max_quiet]; ///< scratch, too large for a stack
+};
+
+} // namespace gr::adapteq::kernel::suppressor

@@ -1,0 +1,139 @@
+"""The suppressor removes impulses, and leaves everything else alone."""
+
+import numpy as np
+import pytest
+from gnuradio import adapteq, blocks, digital, gr
+from gnuradio.adapteq import links, metrics
+from scipy import signal
+
+
+def gaussian(count, seed=0):
+    source = adapteq.NoiseSource(np.complex64, impulse_rate=0, background_variance=1, seed=seed)
+    return source.generate(count)
+
+
+def ofdm(num_symbols=2000):
+    """52 of 64 carriers, with a cyclic prefix and no window: the symbols' edges are steps."""
+    carriers = np.zeros((num_symbols, 64), complex)
+    carriers[:, np.r_[1:27, -26:0]] = np.random.default_rng(0).choice(
+        links.QAM16, (num_symbols, 52)
+    )
+    symbols = np.fft.ifft(carriers) * 64 / 52**0.5
+    return np.hstack([symbols[:, -16:], symbols]).ravel()
+
+
+def stock_ofdm_packets():
+    """GNU Radio's transmitter, whose headers peak at more than 20 times the mean power."""
+    payload = np.random.default_rng(0).integers(256, size=96 * 50).tolist()
+    sink, graph = blocks.vector_sink_c(), gr.top_block()
+    graph.connect(
+        blocks.vector_source_b(payload),
+        blocks.stream_to_tagged_stream(1, 1, 96, "length"),
+        digital.ofdm_tx(packet_length_tag_key="length"),
+        sink,
+    )
+    graph.run()
+    return np.array(sink.data())
+
+
+def short_packets():
+    gate = np.tile(np.arange(777) < 48, 100)
+    return gate * links.qpsk_link(len(gate) // 2, matched=False, impulse_rate=0).samples
+
+
+CLEAN = {
+    "qpsk": lambda: links.qpsk_link(50_000, matched=False, impulse_rate=0).samples,
+    "bursts": lambda: links.qpsk_bursts(matched=False, impulse_rate=0, levels=(0.05, 30)).samples,
+    "short packets": short_packets,
+    "level steps": lambda: gaussian(100_000) * np.repeat(10 ** gaussian(200, 1).real, 500),
+    "ofdm": ofdm,
+    "real ofdm": lambda: ofdm().real,
+    "stock ofdm": stock_ofdm_packets,
+    "white 4-pam": lambda: links.paper_link(100_000, channel=[1], impulse_rate=0).samples,
+    "paper link": lambda: links.paper_link(100_000, impulse_rate=0).samples,
+    "on-off keying": lambda: np.repeat(gaussian(10_000).real > 0, 8) + 0.02 * gaussian(80_000).real,
+    "narrowband": lambda: signal.resample(gaussian(2000), 100_000),
+}
+
+
+@pytest.mark.parametrize("name", CLEAN)
+def test_clean_signals_pass_unchanged(name):
+    x = CLEAN[name]()
+    x = x.astype(np.complex64 if np.iscomplexobj(x) else np.float32)
+    # Gaussian samples are taken for impulses less than once in a million.
+    assert np.sum(adapteq.suppress(x) != x) <= 1
+
+
+def count_errors(x, symbols, points, num_taps, delay, known=slice(20, -20)):
+    """The errors of a least-squares equalizer at 2 samples a symbol."""
+    taps = metrics.least_squares_taps(x[:20_000], symbols, num_taps, delay, sps=2)
+    estimates = metrics.apply_taps(x, taps, delay, sps=2)
+    return metrics.symbol_errors(estimates, symbols, points)[known].sum()
+
+
+def qpsk_errors(link, x):
+    return count_errors(links.matched_filter(x), link.symbols, link.constellation, 15, 4)
+
+
+@pytest.mark.parametrize(
+    ("noise", "gain"),
+    [
+        ({"seed": 1}, 10),
+        ({"seed": 2}, 10),
+        ({"impulse_rate": 0.1}, 5),
+        ({"impulse_variance": 3}, 5),
+        ({"model": "alpha_stable", "alpha": 1.3, "scale": 0.05}, 2),
+        ({"burst_length": 3}, 1.2),
+    ],
+)
+def test_it_beats_the_best_blanker(noise, gain):
+    link = links.qpsk_link(80_000, matched=False, **noise)
+    x = link.samples
+    blanker = min(qpsk_errors(link, x * (abs(x) < limit)) for limit in (1.4, 1.6, 1.8, 2.1))
+    assert gain * qpsk_errors(link, adapteq.suppress(x)) < blanker
+
+
+def test_marks_find_the_impulses():
+    link = links.qpsk_link(50_000, matched=False)
+    suppressor = adapteq.Suppressor(np.complex64)
+    marks = suppressor.process_marked(link.samples)[1][suppressor.delay() :]
+    impulses = abs(link.samples - link.impulse_free)[: len(marks)]
+    assert marks[impulses > 1].mean() > 0.995
+    assert marks[impulses == 0].mean() < 5e-4
+
+
+def test_impulses_in_bursts_of_any_level_are_repaired():
+    link = links.qpsk_bursts(matched=False, impulse_rate=0.01)
+    before = metrics.mse_db(link.samples, link.impulse_free)
+    assert metrics.mse_db(adapteq.suppress(link.samples), link.impulse_free) < before - 20
+
+
+@pytest.mark.parametrize("rate", [2e-4, 2e-3])
+def test_rare_impulses_do_not_make_it_smooth_ofdm_edges(rate):
+    clean = ofdm()
+    x = clean + adapteq.NoiseSource(np.complex64, impulse_rate=rate).generate(len(clean))
+    assert metrics.mse_db(adapteq.suppress(x), clean) < metrics.mse_db(x, clean) - 7
+
+
+LONG_CAPTURES = ["pcie_nrz.rx.f32", "dstar_gmsk.rx.f32", "sat_bpsk_picsat.rx.cf32"]
+SHORT_CAPTURES = [f"sat_fsk_{name}.rx.f32" for name in ("us01", "us04", "aalto1")]
+
+
+@pytest.mark.parametrize("name", LONG_CAPTURES + SHORT_CAPTURES)
+def test_captures_pass_unchanged(recording, name):
+    x = recording(name)
+    assert np.array_equal(adapteq.suppress(x), x)
+
+
+@pytest.mark.parametrize("name", LONG_CAPTURES)
+@pytest.mark.parametrize("gain", [0.03, 0.1, 0.3])
+def test_shrimp_composites_get_no_worse(recording, name, gain):
+    clean, symbols = recording(name), recording(name.replace(".rx.", ".sym."))
+    shrimp = recording("shrimp_gr01_bb.cf32" if np.iscomplexobj(clean) else "shrimp_gr01.f32")
+    stem = name.split(".")[0]
+    known = slice(20, -20) if stem == "pcie_nrz" else recording(f"{stem}.known.u8") > 0
+    x = clean + gain * np.resize(shrimp, len(clean))
+    y = adapteq.suppress(x)
+    before, after = (count_errors(v, symbols, [-1, 1], 21, 5, known) for v in (x, y))
+    assert after <= before + np.sqrt(before)
+    assert metrics.mse_db(y, clean) <= metrics.mse_db(x, clean) + 0.01
