@@ -1,7 +1,9 @@
 """Adaptive equalizers for channels with impulsive noise."""
 
+from . import criteria as criteria
 from . import links as links
 from . import metrics as metrics
+from . import nce as nce
 from . import prototype as prototype
 from ._native import *  # noqa: F403
 from .array_api import Equalized as Equalized
