@@ -1,5 +1,6 @@
 """Each algorithm in readable float64 NumPy: the specification of its C++ kernel."""
 
+from . import neural as neural
 from .block import equalizer_block as equalizer_block
 from .channel import Channel as Channel
 from .noise import NoiseSource as NoiseSource

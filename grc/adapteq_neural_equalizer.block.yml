@@ -1,0 +1,161 @@
+id: adapteq_neural_equalizer
+label: Neural Equalizer
+category: '[Adaptive Equalizers]'
+flags: [python]
+
+parameters:
+- id: type
+  label: Type
+  dtype: enum
+  options: [float, complex]
+  option_labels: [Float, Complex]
+  option_attributes:
+    suffix: [ff, cc]
+    symbols: [real_vector, complex_vector]
+  hide: part
+- id: num_taps
+  label: Num Taps
+  dtype: int
+  default: '11'
+- id: sps
+  label: Samples per Symbol
+  dtype: int
+  default: '1'
+- id: constellation
+  label: Constellation
+  dtype: raw
+  default: None
+- id: training_sequence
+  label: Training Sequence
+  dtype: ${ type.symbols }
+  default: '[]'
+- id: training_start_tag
+  label: Training Start Tag
+  dtype: string
+  default: ''
+  hide: ${ 'none' if training_start_tag else 'part' }
+- id: weights_file
+  label: Load Weights From
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if weights_file else 'part' }
+- id: save_file
+  label: Save Weights To
+  dtype: file_save
+  default: ''
+  hide: ${ 'none' if save_file else 'part' }
+- id: hidden_units
+  label: Hidden Units
+  category: Network
+  dtype: int
+  default: '32'
+- id: loss
+  label: Loss
+  category: Network
+  dtype: enum
+  options: [nce, mse]
+  option_labels: [Extended cross-entropy, Mean squared error]
+  hide: part
+- id: loss_order
+  label: Loss Order
+  category: Network
+  dtype: int
+  default: '1'
+  hide: ${ 'part' if loss == 'nce' else 'all' }
+- id: step_size
+  label: Step Size
+  category: Network
+  dtype: raw
+  default: None
+  hide: part
+- id: delay
+  label: Delay
+  category: Network
+  dtype: raw
+  default: None
+  hide: part
+- id: adapt_after_training
+  label: Adapt After Training
+  category: Network
+  dtype: bool
+  default: 'True'
+  hide: part
+
+inputs:
+- label: in
+  dtype: ${ type }
+- label: reference
+  dtype: ${ type }
+  optional: true
+  hide: ${ sps != 1 }
+- domain: message
+  id: command
+  optional: true
+
+outputs:
+- label: out
+  dtype: ${ type }
+- label: soft
+  dtype: float
+  vlen: ${ (2 if type == 'complex' else 1) if constellation is None else (len(constellation.points() if hasattr(constellation, 'points') else constellation) - 1).bit_length() }
+  optional: true
+- label: state
+  dtype: short
+  optional: true
+
+asserts:
+- ${ 1 <= num_taps <= 512 }
+- ${ 1 <= sps <= 64 }
+- ${ 1 <= hidden_units <= 1024 }
+- ${ 1 <= loss_order <= 8 }
+- ${ step_size is None or 0 < step_size <= 1 }
+- ${ delay is None or 0 <= delay <= 1024 }
+- ${ not hasattr(constellation, '__len__') or 2 <= len(constellation) <= 256 }
+
+templates:
+  imports: from gnuradio import adapteq
+  make: |-
+    adapteq.neural_equalizer_${type.suffix}(
+        num_taps=${num_taps},
+        hidden_units=${hidden_units},
+        loss='${loss}',
+        loss_order=${loss_order},
+        sps=${sps},
+        constellation=${constellation},
+        training_sequence=${training_sequence},
+        training_start_tag=${training_start_tag},
+        delay=${delay},
+        step_size=${step_size},
+        adapt_after_training=${adapt_after_training},
+        weights_file=${weights_file},
+        save_file=${save_file})
+  callbacks:
+  - set_step_size(${step_size})
+
+documentation: |-
+  An online multilayer perceptron for nonlinear channels, such as saturating amplifiers and optical links. It needs about 20,000 known symbols to beat a linear equalizer. Untrained, it decides the centre sample.
+
+  Input
+    in: samples at any level.
+    reference (optional, 1 sample a symbol): the symbols sent. They train for as long as they are connected.
+    command (optional): reset, set_adapt, set_step_size or save_weights.
+
+  Output
+    out: decided symbols, delayed by Delay. Tags move with their symbols.
+    soft (optional): a vector of ln P(1)/P(0) for the bits of the point's index, most significant first. Positive means 1, as the FEC decoders expect.
+    state (optional, needs soft connected): 0 idle, 1 training, 2 tracking.
+
+  Parameters
+    Num Taps: the samples that the network sees, 1 to 512.
+    Constellation: 2 to 256 points, or a constellation object. None is BPSK for Float and unit-power QPSK for Complex.
+    Training Sequence: known symbols. They should use every point.
+    Training Start Tag: training starts at each such tag; if empty, at the first sample.
+    Load Weights From: a file saved by an equalizer of the same shape, delay and constellation.
+    Save Weights To: written when the flowgraph stops and on the command save_weights.
+    Hidden Units: 1 to 1024.
+    Loss, Loss Order: order 1 is the cross-entropy.
+    Step Size: None follows a schedule.
+    Delay: in symbols. None centres the taps.
+    Adapt After Training: follow the level, the carrier and slow drift.
+
+file_format: 1
