@@ -8,9 +8,9 @@
 #endif
 
 #include "kernel/suppressor/interpolator-inl.h"
+#include "kernel/suppressor/measured_window-inl.h"
 
 #include <cstring>
-#include <numeric>
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE {
@@ -19,12 +19,11 @@ template <class T>
 class frame_repair
 {
 public:
-    explicit frame_repair(workspace<T>& work) : d_work(work) {}
+    explicit frame_repair(workspace<T>& work) : d_work(work), d_window(work.input, work.seen) {}
 
     void run()
     {
-        read_window();
-        if (measure_levels()) {
+        if (!d_window.silent) {
             blank_loud_samples();
             repair_and_learn();
         } else {
@@ -36,67 +35,23 @@ public:
     }
 
 private:
-    // Relative to the level. A Gaussian signal is this loud less than once in 1e6 samples.
-    static constexpr float loud_power = is_complex<T> ? 14 : 26;
+    static constexpr float extreme_power = 40; // relative to the level
     static constexpr float loud_trust = 0.01f, quiet_trust = 0.25f;
     static constexpr float max_estimate_power = 4;
     static constexpr int max_passes = 3;
 
-    void read_window()
-    {
-        for (int k = 0; k < window; ++k)
-            d_input.set(k, d_work.input[k]);
-        for (int k = 0; k < window; k += lanes) {
-            const vector power = samples<T>::at(d_input, k).power();
-            store(power, d_powers + k);
-            if (hn::AllTrue(floats(), hn::Le(power, splat(max_sample_power))))
-                continue;
-            for (int j = k; j < k + lanes; ++j)
-                if (!(d_powers[j] <= max_sample_power)) {
-                    d_input.set(j, 0);
-                    d_powers[j] = 0;
-                    d_missing[j] = d_any_missing = true;
-                }
-        }
-    }
-
-    /// False in silence.
-    bool measure_levels()
-    {
-        // The 12th largest power of 32, scaled to the mean power of a Gaussian signal.
-        float cells[num_cells];
-        for (int c = 0; c < num_cells; ++c)
-            cells[c] = ranked_power(d_powers + c * cell, 12) * (is_complex<T> ? 1.0f : 1.2f);
-        if (d_work.seen.total() > 1.5f) {
-            // Among impulses, one loud cell is more likely a noise burst than a short packet.
-            float before = cells[0];
-            for (int c = 1; c + 1 < num_cells; ++c) {
-                const float low = std::min(before, cells[c + 1]),
-                            high = std::max(before, cells[c + 1]);
-                before = cells[c];
-                cells[c] = std::min(std::max(before, low), high);
-            }
-        }
-        const float mean = std::accumulate(cells, cells + num_cells, 0.0f) / num_cells;
-        // The louder side counts, so that an onset or a step is no impulse.
-        for (int c = 0; c < num_cells; ++c)
-            d_levels[c] = std::max(
-                {mean, cells[std::max(c - 1, 0)], cells[c], cells[std::min(c + 1, num_cells - 1)]});
-        std::nth_element(cells, cells + num_cells / 2, cells + num_cells);
-        d_usual_level = cells[num_cells / 2];
-        return mean > silence_power;
-    }
-
     void blank_loud_samples()
     {
-        d_blanked = d_input;
+        d_blanked = d_window.input;
+        const float loud_power = threshold(d_work.seen);
         for (int k = 0; k < window; k += lanes) {
-            const float limit = loud_power * d_levels[k / cell];
-            if (!d_any_missing && hn::AllFalse(floats(), hn::Gt(load(d_powers + k), splat(limit))))
+            const float limit = loud_power * level_at(k);
+            if (!d_window.any_missing &&
+                hn::AllFalse(floats(), hn::Gt(load(d_window.powers + k), splat(limit))))
                 continue;
             for (int j = k; j < k + lanes; ++j) {
                 d_loud[d_num_loud] = j;
-                d_num_loud += (d_powers[j] > limit) | d_missing[j];
+                d_num_loud += (d_window.powers[j] > limit) | d_window.missing[j];
             }
         }
         for (int i = 0; i < d_num_loud; ++i)
@@ -119,13 +74,15 @@ private:
                 break;
         }
         // While impulses are rare, a repair must make the window fit its own spectrum better.
-        if (changed && !d_any_missing && d_work.seen.total() < 8) {
-            const auto untouched = autocorrelation(d_input);
+        if (changed && !d_window.any_missing && d_work.seen.impulses_are_rare()) {
+            const auto untouched = autocorrelation(d_window.input);
             const auto rival = d_work.model.learn(untouched);
             if (rival.prediction_error(untouched) < rival.prediction_error(fresh)) {
                 leave_untouched();
                 model = rival;
                 seen = d_work.seen.faded();
+                for (int i = 0; i < d_num_loud; ++i)
+                    seen.crowded += in_frame(d_loud[i]) && is_extreme(d_loud[i]);
             }
         }
         d_work.model = model;
@@ -134,8 +91,8 @@ private:
 
     void leave_untouched()
     {
-        d_repaired = d_input;
-        std::copy_n(d_missing, window, d_marks);
+        d_repaired = d_window.input;
+        std::copy_n(d_window.missing, window, d_marks);
     }
 
     evidence repair(const spectrum_model<T>& model)
@@ -171,10 +128,12 @@ private:
                 std::copy_n(refined, num_repairs, estimates);
             }
         }
+        const float shrinkage = seen.shrinkage();
         for (int i = 0; i < num_repairs; ++i) {
             const int k = solver.position(i);
             d_marks[k] |= i >= d_num_loud;
-            d_repaired.set(k, d_marks[k] ? bounded(estimates[i], d_levels[k / cell]) : d_input[k]);
+            d_repaired.set(k, d_marks[k] ? bounded(shrinkage * estimates[i], level_at(k))
+                                         : d_window.input[k]);
         }
         return seen;
     }
@@ -183,34 +142,48 @@ private:
     {
         if (!in_frame(k))
             return;
-        estimate = bounded(estimate, d_levels[k / cell]);
-        seen.power_drop += (d_powers[k] - power_of(estimate)) / d_levels[k / cell];
-        seen.change += power_of(d_input[k] - estimate) / d_levels[k / cell];
+        estimate = bounded(estimate, level_at(k));
+        seen.power_drop += (d_window.powers[k] - power_of(estimate)) / level_at(k);
+        seen.change += power_of(d_window.input[k] - estimate) / level_at(k);
     }
 
+    /// How many times its expected power makes an impulse. The rarer they are, the more proof each
+    /// needs; at the top a Gaussian signal passes less than once in 1e6 samples.
+    static float threshold(const evidence& seen)
+    {
+        const float surprise = -std::log(std::max(seen.rate(), 1e-9f));
+        return (is_complex<T> ? 1 : 1.85f) * std::min(4.5f + surprise, 14.0f);
+    }
+
+    float level_at(int k) const { return d_window.levels[k / cell]; }
+    bool is_extreme(int k) const { return d_window.powers[k] > extreme_power * level_at(k); }
     static bool in_frame(int k) { return k >= margin && k < margin + frame; }
 
     /// Unmarks a peak of the signal, which its neighbours predict, and counts an impulse.
     void judge_loud_sample(int k, T estimate, evidence& seen)
     {
-        if (d_missing[k])
+        if (d_window.missing[k])
             return;
-        d_marks[k] = !(power_of(d_input[k] - estimate) < 0.1f * d_powers[k]);
-        if (!d_marks[k] || !in_frame(k))
+        const bool rare = d_work.seen.impulses_are_rare();
+        const bool predicted =
+            power_of(d_window.input[k] - estimate) < (rare ? 0.25f : 0.1f) * d_window.powers[k];
+        const bool suspect = !predicted || is_extreme(k);
+        d_marks[k] = rare ? !predicted : suspect;
+        if (!suspect || !in_frame(k))
             return;
+        seen.estimate_power += std::min(power_of(estimate) / level_at(k), extreme_power);
         float excess = 0;
         for (int j = k - 4; j <= k + 4; ++j)
             if (const float power = power_of(d_blanked[j]); power > 0)
-                excess += power - 1.7f * d_usual_level;
+                excess += power - 1.7f * d_window.usual_level;
         ++(excess < 0 ? seen.alone : seen.crowded);
     }
 
     /// Distrusts the samples that misfit the model, the worst first.
     void search(interpolator<T>& solver, const evidence& seen)
     {
-        // The rarer impulses are, the more proof each needs.
         const float smallest_change = std::max(0.25f, 4 / seen.alone);
-        const float misfit_threshold = (is_complex<T> ? 1 : 1.7f) * (4.5f - std::log(seen.rate()));
+        const float misfit_threshold = threshold(seen);
         float thresholds[window];
         std::fill_n(thresholds, window, misfit_threshold);
         const auto take = [&](int k) {
@@ -221,7 +194,8 @@ private:
         };
         std::for_each(d_loud, d_loud + d_num_loud, take);
         for (int found = 0; found < max_quiet; ++found) {
-            const int k = solver.worst_misfit(d_levels, thresholds, smallest_change, quiet_trust);
+            const int k =
+                solver.worst_misfit(d_window.levels, thresholds, smallest_change, quiet_trust);
             if (k < 0)
                 return;
             solver.distrust(k, quiet_trust);
@@ -239,12 +213,8 @@ private:
     }
 
     workspace<T>& d_work;
-    planes<T> d_input, d_blanked, d_repaired;
-    float d_powers[window];
-    float d_levels[num_cells];
-    float d_usual_level = 0;
-    bool d_missing[window] = {};
-    bool d_any_missing = false;
+    const measured_window<T> d_window;
+    planes<T> d_blanked, d_repaired;
     int d_loud[window]; ///< with the missing ones
     int d_num_loud = 0;
     uint8_t d_marks[window];

@@ -48,13 +48,24 @@ struct evidence {
 
     float alone = 0, crowded = 0;     ///< loud impulses in quiet surroundings, and amid more noise
     float power_drop = 0, change = 0; ///< what repairs of quiet impulses did, relative to the level
+    float estimate_power = 0;         ///< of the loud impulses' replacements, relative to the level
 
     evidence faded() const
     {
-        return {fade * alone, fade * crowded, fade * power_drop, fade * change};
+        return {fade * alone, fade * crowded, fade * power_drop, fade * change,
+                fade * estimate_power};
     }
     float total() const { return alone + crowded; }
-    float rate() const { return total() * (1 - fade) / frame; }
+    float rate() const { return alone * (1 - fade) / frame; }
+
+    bool impulses_are_rare() const { return total() < 8; }
+
+    /// Estimates that are louder than the signal come from noisy neighbours, and are scaled down.
+    float shrinkage() const
+    {
+        const float plausible = 1.2f * total() + 6;
+        return plausible / std::max(plausible, estimate_power);
+    }
 
     /// Repairing a part of a coloured noise burst does harm, so many must stand alone.
     bool favours_search() const { return alone > std::max(0.3f, 0.7f * crowded); }

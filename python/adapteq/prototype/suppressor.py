@@ -24,6 +24,7 @@ OWN = slice(MARGIN, MARGIN + FRAME)
 INNER = slice(CELL, WINDOW - CELL)
 MAX_LOUD, MAX_QUIET, MAX_PASSES = 128, 32, 3
 FADE = 0.95
+EXTREME_POWER = 40  #: relative to the level
 
 
 class SpectrumModel:
@@ -103,6 +104,7 @@ class Evidence:
     crowded: float = 0.0  #: loud impulses amid more noise
     power_drop: float = 0.0  #: what repairs of quiet impulses took away, relative to the level
     change: float = 0.0  #: the power of the changes that they made
+    estimate_power: float = 0.0  #: of the loud impulses' replacements, relative to the level
 
     def faded(self) -> "Evidence":
         return Evidence(*(FADE * value for value in astuple(self)))
@@ -111,7 +113,15 @@ class Evidence:
         return self.alone + self.crowded
 
     def rate(self) -> float:
-        return self.total() * (1 - FADE) / FRAME
+        return self.alone * (1 - FADE) / FRAME
+
+    def impulses_are_rare(self) -> bool:
+        return self.total() < 8
+
+    def shrinkage(self) -> float:
+        """Estimates louder than the signal come from noisy neighbours, and are scaled down."""
+        plausible = 1.2 * self.total() + 6
+        return plausible / max(plausible, self.estimate_power)
 
     def favours_search(self) -> bool:
         """Repairing a part of a coloured noise burst does harm, so many must stand alone."""
@@ -175,10 +185,11 @@ class Suppressor:
             ):
                 break
         # While impulses are rare, a repair must make the window fit its own spectrum better.
-        if marks.any() and not missing.any() and self._evidence.total() < 8:
+        if marks.any() and not missing.any() and self._evidence.impulses_are_rare():
             rival, untouched = self._model.learn(window[INNER])
             if rival.prediction_error(untouched) < rival.prediction_error(fresh):
                 repaired, marks, model, evidence = window, missing, rival, self._evidence.faded()
+                evidence.crowded += np.sum((abs(window) ** 2 > EXTREME_POWER * level)[OWN])
         self._model, self._evidence = model, evidence
         return repaired[OWN], marks[OWN]
 
@@ -198,7 +209,7 @@ class Suppressor:
         level: np.ndarray,
         model: SpectrumModel,
     ) -> tuple[np.ndarray, np.ndarray, Evidence]:
-        loud = abs(window) ** 2 > (14 if self._is_complex else 26) * level
+        loud = abs(window) ** 2 > self._threshold(self._evidence) * level
         blanked = np.where(loud, 0, window)
         if np.sum(loud | missing) > MAX_LOUD:
             return blanked, loud | missing, self._evidence
@@ -207,30 +218,40 @@ class Suppressor:
         for k in np.flatnonzero(loud | missing).tolist():
             interpolator.distrust(k, trust=0.01)
         estimates = interpolator.solve()
-        peaks = loud & (abs(window - estimates) ** 2 < 0.1 * abs(window) ** 2)
-        marks = (loud | missing) & ~peaks
+        rare = self._evidence.impulses_are_rare()
+        predicted = abs(window - estimates) ** 2 < (0.25 if rare else 0.1) * abs(window) ** 2
+        suspect = loud & (~predicted | (abs(window) ** 2 > EXTREME_POWER * level))
+        marks = missing | (loud & ~predicted if rare else suspect)
 
         evidence = self._evidence.faded()
         alone = _stands_alone(blanked, usual_level=np.sort(cells)[len(cells) // 2])
-        evidence.alone += np.sum((loud & marks & alone)[OWN])
-        evidence.crowded += np.sum((loud & marks & ~alone)[OWN])
+        estimate_power = np.minimum(abs(estimates) ** 2 / level, EXTREME_POWER)
+        evidence.alone += np.sum((suspect & alone)[OWN])
+        evidence.crowded += np.sum((suspect & ~alone)[OWN])
+        evidence.estimate_power += np.sum((suspect * estimate_power)[OWN])
 
         if evidence.favours_search():
             self._search(interpolator, level, evidence)
             quiet = interpolator.distrusted() & ~loud & ~missing
-            refined = _bounded(interpolator.solve(), level)
-            drop, change = abs(window) ** 2 - abs(refined) ** 2, abs(window - refined) ** 2
+            refined = interpolator.solve()
+            audited = _bounded(refined, level)
+            drop, change = abs(window) ** 2 - abs(audited) ** 2, abs(window - audited) ** 2
             evidence.power_drop += np.sum((quiet * drop / level)[OWN])
             evidence.change += np.sum((quiet * change / level)[OWN])
             if evidence.trusts_search():
                 estimates, marks = refined, marks | quiet
-        return np.where(marks, _bounded(estimates, level), window), marks, evidence
+        estimates = _bounded(evidence.shrinkage() * estimates, level)
+        return np.where(marks, estimates, window), marks, evidence
+
+    def _threshold(self, evidence: Evidence) -> float:
+        """How many times its expected power makes an impulse: more, the rarer impulses are."""
+        surprise = -np.log(max(evidence.rate(), 1e-9))
+        return (1 if self._is_complex else 1.85) * min(4.5 + surprise, 14)
 
     def _search(self, interpolator: Interpolator, level: np.ndarray, evidence: Evidence) -> None:
         """Distrust the samples that misfit the model, the worst first."""
-        # The rarer impulses are, the more proof each needs.
         smallest_change = max(0.25, 4 / evidence.alone)
-        threshold = (1 if self._is_complex else 1.7) * (4.5 - np.log(evidence.rate()))
+        threshold = self._threshold(evidence)
         trust = 0.25
         for _ in range(MAX_QUIET):
             taken = interpolator.distrusted()
