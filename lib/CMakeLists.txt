@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc kernel/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(gnuradio-adapteq SHARED ${sources})
 target_include_directories(gnuradio-adapteq
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
@@ -6,7 +6,8 @@ target_include_directories(gnuradio-adapteq
 target_link_libraries(gnuradio-adapteq
     PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-digital
     PRIVATE hwy::hwy)
-target_compile_options(gnuradio-adapteq PRIVATE -fno-math-errno)
+# Fusing at the compiler's whim would let rounding depend on how the stream is cut.
+target_compile_options(gnuradio-adapteq PRIVATE -ffp-contract=off -fno-math-errno)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # Highway's other x86 targets add build time and no speed to these kernels.

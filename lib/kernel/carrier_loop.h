@@ -17,7 +17,18 @@ public:
     /// In radians a symbol.
     float frequency() const { return d_frequency; }
 
+    void shift_frequency(float change)
+    {
+        d_frequency = std::clamp(d_frequency + change, -limit, limit);
+    }
     void restart() { *this = {}; }
+
+    /// Noisy decisions need a slower loop, or it slips. `error_share` is the median |error|^2
+    /// over the squared decision radius.
+    void suit_noise(float error_share)
+    {
+        d_settled_blocks = std::clamp(100 * error_share, fastest, 64.0f);
+    }
 
     /*!
      * Returns the phase to add, beyond frequency() * symbols as it was before the call.
@@ -27,15 +38,16 @@ public:
      */
     float correct(float phase_error, int symbols, float trust = 1)
     {
-        d_blocks = std::min(d_blocks + trust, settled_blocks);
+        d_blocks = std::min(d_blocks + trust, d_settled_blocks);
         const float fit = trust / (d_blocks * (d_blocks + 1));
-        d_frequency = std::clamp(d_frequency + 6 * fit * phase_error / symbols, -limit, limit);
+        shift_frequency(6 * fit * phase_error / symbols);
         return 2 * (2 * d_blocks - 1) * fit * phase_error;
     }
 
 private:
-    static constexpr float settled_blocks = 10;
+    static constexpr float fastest = 10;
     static constexpr float limit = 0.1f;
+    float d_settled_blocks = fastest;
     float d_blocks = 2;
     float d_frequency = 0;
 };

@@ -42,6 +42,8 @@ public:
             d_inverse[i * d_stride + i] = prior;
     }
 
+    void set_ceiling(double prior) { d_prior = prior; }
+
     void set_regressor(int i, T value)
     {
         d_regressor[i] = std::real(value);

@@ -41,6 +41,17 @@ T conjugate(T value)
         return value;
 }
 
+/// a * b without the recovery of infinities that makes std::complex slow.
+template <class T>
+T product(T a, T b)
+{
+    if constexpr (is_complex<T>)
+        return {a.real() * b.real() - a.imag() * b.imag(),
+                a.real() * b.imag() + a.imag() * b.real()};
+    else
+        return a * b;
+}
+
 /// True for NaN, infinity and magnitudes above 1e12.
 template <class T>
 bool is_missing(T value)

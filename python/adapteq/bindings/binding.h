@@ -42,10 +42,9 @@ std::vector<T> values_of(const std::string& name, const py::object& values);
 
 /// A constellation of None is the sample type's default.
 template <class T>
-kernel::link_settings<T> link_from(double sps, const py::object& constellation,
-                                   const py::object& training_sequence,
-                                   const std::string& training_start_tag,
-                                   bool adapt_after_training);
+kernel::link_settings<T>
+link_from(double sps, const py::object& constellation, const py::object& training_sequence,
+          const std::string& training_start_tag, bool adapt_after_training);
 
 template <class T>
 py::array_t<T> to_array(const std::vector<T>& values)
