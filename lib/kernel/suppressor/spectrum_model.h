@@ -8,7 +8,7 @@
 
 namespace gr::adapteq::kernel::suppressor {
 
-inline constexpr int order = 16;
+inline constexpr int order = 11;
 
 /// Without the library's care for infinities, which costs a branch a product.
 template <class T>

@@ -18,7 +18,7 @@ from scipy import linalg, ndimage
 
 from .checks import MAX_SAMPLE, SILENCE_POWER
 
-FRAME, MARGIN, CELL, ORDER = 256, 64, 32, 16
+FRAME, MARGIN, CELL, ORDER = 256, 64, 32, 11
 WINDOW = FRAME + 2 * MARGIN
 OWN = slice(MARGIN, MARGIN + FRAME)
 INNER = slice(CELL, WINDOW - CELL)
