@@ -1,0 +1,239 @@
+"""Equalize a recording, and report its errors before and after.
+
+The training sequence is found wherever and however often it occurs. The output has one value
+a symbol and begins with the first training symbol. Examples:
+
+  adapteq equalize capture.cf32 --sps 2 --training preamble.csv -o symbols.cf32 --plot report.png
+  adapteq equalize rx.f32 --symbols sent.f32 --training-length 2000 --rule mlse
+  cat radio.iq | adapteq equalize - --format cu8 --sps 4 --training preamble.txt -o - > out.cf32
+"""
+
+import argparse
+import ast
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from ..recording import constellations, readers, report, symbols
+from ..recording.job import Settings, equalize_recording
+from ..recording.output import SymbolWriter, create_outputs
+
+#: Options that go to the equalizer under their own names: type and help.
+_BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
+    "num_taps": (int, "filter length (default: 11)"),
+    "num_feedback_taps": (int, "decision feedback, for channels with a deep null (default: 0)"),
+    "delay": (int, "in symbols (default: centres the taps)"),
+    "step_size": (float, "default: tuned from the signal"),
+    "kernel_size": (float, "default: tuned from the signal"),
+    "channel_length": (int, "for mlse, in symbols (default: 3)"),
+    "hidden_units": (int, "for neural (default: 32)"),
+    "loss_order": (int, "for neural (default: 1, cross-entropy)"),
+}
+_PLOT_FORMATS = ("png", "svg", "pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    add = parser.add_argument_group("recording").add_argument
+    add("input", metavar="RECORDING", help="a file, or - for standard input")
+    add(
+        "--format",
+        choices=readers.FORMATS,
+        metavar="FORMAT",
+        help=f"one of {', '.join(readers.FORMATS)} (default: from the suffix)",
+    )
+    add("--sps", type=_within(int, 1, 64), default=1, help="samples a symbol (default: 1)")
+    add("--suppress", action="store_true", help="repair impulses first; needs oversampling")
+    add(
+        "--matched-filter",
+        type=_within(float, 0, 1),
+        metavar="ROLLOFF",
+        help="then apply a root-raised-cosine filter",
+    )
+
+    add = parser.add_argument_group("known symbols (raw, .npy, text or CSV)").add_argument
+    add("-t", "--training", metavar="FILE", help="the training sequence")
+    add("--symbols", metavar="FILE", help="all sent symbols, training included, to count errors")
+    add(
+        "--training-length",
+        type=_within(int, 1, symbols.MAX_TRAINING),
+        metavar="N",
+        help="train on the first N symbols of --training, or else of --symbols",
+    )
+    add("--known", metavar="FILE", help="one entry for each of --symbols; 0 leaves it unscored")
+    add(
+        "--symbol-format",
+        choices=symbols.FORMATS,
+        metavar="FORMAT",
+        help="of --training and --symbols: as --format, or text (default: from the suffix)",
+    )
+    add(
+        "--constellation",
+        metavar="POINTS",
+        help=f"{', '.join(constellations.NAMED)}, or a list such as =-3,-1,1,3 "
+        "(default: that of the known symbols)",
+    )
+    add(
+        "--training-start",
+        type=_within(int, 0, 2**62),
+        action="append",
+        metavar="SAMPLE",
+        help="train from this sample instead of searching; may be repeated",
+    )
+    add(
+        "--min-match",
+        type=_within(float, 0.01, 1),
+        metavar="SHARE",
+        help="of the power that the sequence must explain to count as found (default: automatic)",
+    )
+    add(
+        "--burst-length",
+        type=_within(int, 1, 2**40),
+        metavar="N",
+        help="keep and score only N symbols from each start, training included",
+    )
+    add("--blind", action="store_true", help="start without training; needs --constellation")
+
+    add = parser.add_argument_group("equalizer").add_argument
+    add(
+        "--rule",
+        default="smzep",
+        choices=("smzep", "smee", "lms", "rmc", "mlse", "neural"),
+        help="rmc trains fastest; mlse detects sequences, and removes "
+        "impulses from the data; neural is for nonlinear channels (default: smzep)",
+    )
+    for name, (kind, text) in _BLOCK_OPTIONS.items():
+        add(
+            f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=text
+        )
+    add(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="any other argument of the block, such as adapt_after_training=False",
+    )
+
+    add = parser.add_argument_group("results (- is standard output)").add_argument
+    add("-o", "--output", metavar="FILE", help="the symbols, as raw float32 or complex64, or .npy")
+    add("--keep-lead-in", action="store_true", help="also write what comes before the training")
+    add("--plot", metavar="FILE", help="the report, as .png, .svg or .pdf")
+    add("--json", nargs="?", const="-", metavar="FILE", help="the figures, for scripts")
+    add("-q", "--quiet", action="store_true", help="print neither progress nor the table")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Equalize the recording and write the results."""
+    _check(arguments)
+    with ExitStack() as stack:
+        kind = arguments.format or readers.format_of(arguments.input)
+        recording = stack.enter_context(readers.open_recording(arguments.input, kind))
+        training, all_symbols, known = (
+            symbols.SymbolFile(path, path_kind, stack) if path else None
+            for path, path_kind in (
+                (arguments.training, arguments.symbol_format),
+                (arguments.symbols, arguments.symbol_format),
+                (arguments.known, None),
+            )
+        )
+        sent = symbols.SentSymbols(
+            training,
+            arguments.training_length,
+            all_symbols,
+            known,
+            arguments.constellation,
+            recording.dtype,
+        )
+        inputs = [
+            *recording.files,
+            *(path for file in (training, all_symbols, known) if file for path in file.files),
+        ]
+        files = stack.enter_context(
+            create_outputs((arguments.output, arguments.plot, arguments.json), inputs)
+        )
+        writer = (
+            SymbolWriter(files[arguments.output], recording.dtype) if arguments.output else None
+        )
+
+        result = equalize_recording(recording, sent, _settings(arguments), writer)
+
+        if arguments.plot:
+            from ..recording import plot
+
+            files[arguments.plot].write(plot.draw(result, sent, readers.format_of(arguments.plot)))
+        if arguments.json:
+            files[arguments.json].write(report.as_json(result.summary))
+    if not arguments.quiet and arguments.json != "-":
+        has_stdout = any(file.is_standard_output for file in files.values())
+        print(report.as_text(result.summary), file=sys.stderr if has_stdout else sys.stdout)
+    for warning in result.summary["warnings"]:
+        print(f"adapteq equalize: warning: {warning}", file=sys.stderr)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    """Refuse options that do not go together, before any file is opened."""
+    given = arguments
+    is_trained = given.training or (given.symbols and given.training_length)
+    paths = (given.input, given.training, given.symbols, given.known)
+    faults = {
+        f"the name {given.input} tells no format; give --format ({', '.join(readers.FORMATS)})": (
+            given.format or readers.format_of(given.input)
+        )
+        not in readers.FORMATS,
+        "give --training, or --symbols with --training-length, or --blind": not is_trained
+        and not given.blind,
+        "--blind needs --constellation, and takes no known symbols": given.blind
+        and (not given.constellation or given.training or given.symbols),
+        "--known needs --symbols": given.known and not given.symbols,
+        "--keep-lead-in and --burst-length exclude each other": given.keep_lead_in
+        and given.burst_length,
+        "--matched-filter needs an --sps of 2 or more": given.matched_filter is not None
+        and given.sps < 2,
+        "only one file can come from standard input": paths.count("-") > 1,
+        f"--plot must name a file that ends in .{', .'.join(_PLOT_FORMATS)}": given.plot
+        and readers.format_of(given.plot) not in _PLOT_FORMATS,
+        "standard output is a terminal; redirect it, or give -o a file": given.output == "-"
+        and sys.stdout.isatty(),
+    }
+    for message, applies in faults.items():
+        if applies:
+            raise ValueError(message)
+
+
+def _settings(arguments: argparse.Namespace) -> Settings:
+    options = {name: getattr(arguments, name) for name in _BLOCK_OPTIONS}
+    block_arguments = {name: value for name, value in options.items() if value is not None}
+    return Settings(
+        rule=arguments.rule,
+        block_arguments=block_arguments | dict(arguments.set),
+        sps=arguments.sps,
+        suppress=arguments.suppress,
+        rolloff=arguments.matched_filter,
+        starts=arguments.training_start or ([0] if arguments.blind else None),
+        min_match=arguments.min_match,
+        burst_length=arguments.burst_length,
+        keep_lead_in=arguments.keep_lead_in,
+        check_constellation=not arguments.constellation and not arguments.symbols,
+        show_progress=not arguments.quiet,
+    )
+
+
+def _within(kind: type, lowest: float, highest: float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not lowest <= (value := kind(text)) <= highest:
+            raise argparse.ArgumentTypeError(f"{text} is not from {lowest} to {highest}")
+        return value
+
+    return number
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, _, value = text.partition("=")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        raise argparse.ArgumentTypeError(
+            f"{text} is not NAME=VALUE with a Python literal"
+        ) from None

@@ -1,0 +1,159 @@
+"""Stream samples through the suppressor, the training search and the equalizer."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..array_api import Equalizer
+from .search import REACH, Locator
+
+#: Samples in a block: enough to make Python's share small, few enough to stay in the cache.
+BLOCK_SIZE = 2**19
+
+
+@dataclass(frozen=True)
+class Block:
+    """The samples from `begin` to `end`, with some of those around them.
+
+    Indices count from the stream's start, and ``samples[0]`` has index `origin`.
+    """
+
+    samples: NDArray
+    origin: int
+    begin: int
+    end: int
+    starts: NDArray  #: where training starts, from `begin` to `end`
+    is_last: bool
+
+
+def without_delay(
+    blocks: Iterable[NDArray], process: Callable[[NDArray], NDArray], delay: int, dtype: np.dtype
+) -> Iterator[NDArray]:
+    """Pass blocks through a streaming filter, so that output k belongs to input k."""
+    for block in chain(blocks, [np.zeros(delay, dtype)]):
+        output = process(block)
+        yield output[delay:]
+        delay = max(delay - len(output), 0)
+
+
+def fir_filter(taps: NDArray, dtype: np.dtype) -> Callable[[NDArray], NDArray]:
+    """Return a streaming filter with real taps."""
+    history = np.zeros(len(taps) - 1, dtype)
+    taps = taps.astype(np.float32)
+
+    def process(block: NDArray) -> NDArray:
+        nonlocal history
+        samples = np.concatenate([history, block])
+        history = samples[len(block) :]
+        return np.convolve(samples, taps, "valid")
+
+    return process
+
+
+def mark_training(
+    blocks: Iterable[NDArray], locator: Locator, span: int, history: int, sps: int, dtype: np.dtype
+) -> Iterator[Block]:
+    """Hold samples back until it is known where in them training starts.
+
+    Each block keeps `history` earlier samples, and the `span` samples after each of its starts.
+    """
+    spare = REACH * sps
+    history += spare
+    samples, begin, found = np.zeros(history, dtype), 0, False
+    for fresh in chain(blocks, [None]):
+        origin, last = begin - history, fresh is None
+        total = origin + len(samples)
+        # The channel's delay may push the very end of the training out of the recording.
+        samples = np.concatenate([samples, np.zeros(3 * spare, dtype) if fresh is None else fresh])
+        searchable = origin + len(samples) - span - 2 * spare
+        if searchable <= begin and not last:
+            continue
+        starts, end = locator.locate(samples, origin, begin, searchable, last)
+        found |= len(starts) > 0
+        if last and not found:
+            raise ValueError(locator.explain_absence())
+        yield Block(samples, origin, begin, total if last else end, starts, last)
+        samples, begin = samples[end - begin :], end
+
+
+def equalize_blocks(
+    blocks: Iterable[Block], equalize: Callable[[Block], NDArray]
+) -> Iterator[tuple[Block, NDArray]]:
+    """Yield each block with its output, equalizing in a second thread while this one goes on."""
+    pending: deque[tuple[Block, Future]] = deque()
+    with ThreadPoolExecutor(1) as worker:
+        for block in blocks:
+            pending.append((block, worker.submit(equalize, block)))
+            # Two are queued, so that the worker never waits for this thread.
+            while pending and (len(pending) > 2 or block.is_last or pending[0][1].done()):
+                finished, output = pending.popleft()
+                yield finished, output.result()
+
+
+class BlockEqualizer:
+    """Runs an equalizer with its delay removed: output k belongs to sample ``k * sps``.
+
+    A symbol-spaced equalizer gets one sample in `sps`, counted from the latest start.
+    """
+
+    def __init__(self, equalizer: Equalizer, training_length: int, sps: int) -> None:
+        self._equalizer, self._training_length = equalizer, training_length
+        self._decimation = sps // equalizer.sps()
+        self._unwanted = equalizer.delay()
+        self._phase = 0
+        self._samples_to_taps: int | None = None
+        #: As the first training left them; those at the end may have followed noise for long.
+        self.taps: NDArray | None = None
+
+    def __call__(self, block: Block) -> NDArray:
+        """Return the symbols that this block completes."""
+        if self._decimation == 1:
+            samples = block.samples[block.begin - block.origin : block.end - block.origin]
+            starts = block.starts - block.begin
+        else:
+            samples, starts = self._decimate(block)
+        output = self._process(samples, starts if self._training_length else starts[:0])
+        if block.is_last:
+            self._keep_taps()
+            output = np.concatenate([output, self._equalizer.flush()])
+        unwanted, self._unwanted = self._unwanted, max(self._unwanted - len(output), 0)
+        return output[unwanted:]
+
+    def _process(self, samples: NDArray, starts: NDArray) -> NDArray:
+        process = self._equalizer.process
+        if self._samples_to_taps is None and len(starts):
+            symbols = self._training_length + self._equalizer.delay()
+            self._samples_to_taps = starts[0] + symbols * self._equalizer.sps()
+        cut = self._samples_to_taps
+        if cut is not None:
+            self._samples_to_taps = cut - len(samples)
+        if cut is None or not 0 <= cut < len(samples):
+            return process(samples, training_starts=starts.tolist())
+        head = process(samples[:cut], training_starts=starts[starts < cut].tolist())
+        self._keep_taps()
+        tail = process(samples[cut:], training_starts=(starts[starts >= cut] - cut).tolist())
+        return np.concatenate([head, tail])
+
+    def _keep_taps(self) -> None:
+        for name in ("taps", "channel"):
+            if self.taps is None and hasattr(self._equalizer, name):
+                self.taps = np.asarray(getattr(self._equalizer, name)())
+
+    def _decimate(self, block: Block) -> tuple[NDArray, NDArray]:
+        sps = self._decimation
+        edges = symbol_at(np.r_[block.begin, block.starts, block.end], sps)
+        phases = np.r_[self._phase, -block.starts % sps]
+        self._phase = phases[-1]
+        indices = sps * np.arange(edges[0], edges[-1]) - np.repeat(phases, np.diff(edges))
+        return block.samples[indices - block.origin], edges[1:-1] - edges[0]
+
+
+def symbol_at(sample: Any, sps: int) -> Any:
+    """Return the symbol that a training start at `sample` stands for."""
+    return -(-sample // sps)

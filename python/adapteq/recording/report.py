@@ -1,0 +1,78 @@
+"""The result of equalizing a recording, as JSON and as text."""
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import metrics
+from .score import Tally
+
+#: Raised whenever a field changes its meaning or goes.
+FORMAT_VERSION = 1
+
+
+def numbers(values: NDArray) -> list:
+    """Return values as JSON has them: a complex number is a pair of I and Q."""
+    parts = np.stack([values.real, values.imag], -1) if np.iscomplexobj(values) else values
+    return parts.tolist()
+
+
+def scores(tally: Tally, has_after: bool = True) -> dict[str, Any] | None:
+    """Return a tally's MSE and SER, or None if it is empty. An MSE of zero has no value in dB."""
+    if not tally.symbols:
+        return None
+    result: dict[str, Any] = {
+        "symbols": tally.symbols,
+        "against": "decisions" if tally.errors is None else "known symbols",
+    }
+    for column, name in enumerate(("before", "after")):
+        mse = tally.squared_error[column] / tally.symbols
+        errors = None if tally.errors is None else int(tally.errors[column])
+        result[name] = {
+            "mse_db": float(metrics.decibels(mse)) if 0 < mse < np.inf else None,
+            "errors": errors,
+            "ser": None if errors is None else errors / tally.symbols,
+        }
+    if not has_after:
+        result["after"] = dict.fromkeys(result["after"])
+    return result
+
+
+def as_json(summary: dict[str, Any]) -> bytes:
+    """Return the summary as a JSON document."""
+    return json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2).encode() + b"\n"
+
+
+def as_text(summary: dict[str, Any]) -> str:
+    """Return the summary as a few lines and a table."""
+    count, first = summary["num_starts"], summary["starts"][0]
+    times = "once," if count == 1 else f"{count:,} times, first"
+    training = f"{summary['training_length']:,} symbols, {times} at sample {first:,}"
+    lines = [
+        f"Input          {summary['samples']:,} {summary['sample_type']} samples, "
+        f"{summary['sps']} a symbol",
+        f"Training       {training if summary['training_length'] else 'none (blind)'}",
+        f"Constellation  {summary['constellation']}, {len(summary['points'])} points",
+        f"Output         {summary['output_symbols']:,} symbols from {summary['rule']}",
+    ]
+    rows: list[tuple[str, ...]] = [
+        ("", "symbols", "MSE before", "MSE after", "SER before", "SER after")
+    ]
+    for key, label in (("training", "training, second half"), ("payload", "payload")):
+        if (row := summary[key]) is not None:
+            sides = (row["before"], row["after"])
+            rows.append(
+                (
+                    label + (", against decisions" if row["against"] == "decisions" else ""),
+                    f"{row['symbols']:,}",
+                    *(
+                        "-" if side["mse_db"] is None else f"{side['mse_db']:.1f} dB"
+                        for side in sides
+                    ),
+                    *("-" if side["ser"] is None else f"{side['ser']:.3g}" for side in sides),
+                )
+            )
+    table = [row[0].ljust(26) + "".join(cell.rjust(12) for cell in row[1:]) for row in rows]
+    return "\n".join([*lines, "", *table])

@@ -1,0 +1,141 @@
+"""Measure errors before and after equalizing, as the stream goes by."""
+
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import metrics
+from ..array_api import equalize
+from .bursts import Bursts, Selection
+from .symbols import MAX_TRAINING, SentSymbols
+
+#: The error against decisions is taken from ever fewer symbols, down to one in this many.
+_MAX_STRIDE = 1021
+_PAYLOAD_IN_EXCERPT = 3000
+
+
+@dataclass
+class Tally:
+    """Sums over a set of symbols; each pair is before and after."""
+
+    symbols: int = 0
+    squared_error: NDArray = field(default_factory=lambda: np.zeros(2))
+    errors: NDArray | None = None  #: None where the symbols are not known
+
+    def add(
+        self, selection: Selection, sent: NDArray | None, points: NDArray, weight: int = 1
+    ) -> None:
+        """Compare with the `sent` symbols, or with the nearest points if there are none."""
+        if not len(selection.after):
+            return
+        estimates = np.stack([selection.before, selection.after])
+        decided = metrics.decide(estimates, points)
+        distances = np.abs(estimates - (decided if sent is None else sent)).astype(float)
+        self.symbols += weight * len(selection.after)
+        self.squared_error += weight * np.einsum("ij,ij->i", distances, distances)
+        if sent is not None:
+            wrong = np.count_nonzero(decided != metrics.decide(sent, points), axis=1)
+            self.errors = wrong if self.errors is None else self.errors + wrong
+
+
+class Scorer:
+    """Scores the second half of each training sequence, and the payload after it."""
+
+    def __init__(
+        self, sent: SentSymbols, bursts: Bursts, gives_decisions: bool, checks_constellation: bool
+    ) -> None:
+        self._sent, self._bursts, self._gives_decisions = sent, bursts, gives_decisions
+        self.training, self.payload = Tally(), Tally()
+        self._checks_constellation = checks_constellation
+        self._warnings: list[str] = []
+        self._has_symbols = sent.count > 0
+        self._excerpts: list[Selection] = []
+        self._excerpt_length = len(sent.training) + _PAYLOAD_IN_EXCERPT
+        self._outputs = 0
+
+    def update(self, num_outputs: int, is_last: bool) -> None:
+        """Score the block that `bursts` has moved on to."""
+        training, points, bursts = self._sent.training, self._sent.points, self._bursts
+        settled = bursts.select(len(training) // 2, len(training))
+        self.training.add(settled, training[settled.position], points)
+        if self._has_symbols:
+            self._score_known()
+        elif not self._sent.count and not self._gives_decisions:
+            stride = min(self._outputs // 4096 | 1, _MAX_STRIDE)
+            self.payload.add(bursts.select(len(training), stride=stride), None, points, stride)
+        if bursts.count:
+            self._outputs += num_outputs
+        if self._excerpt_length:
+            part = bursts.select(0, self._excerpt_length, burst_limit=1)
+            if len(part.after):
+                self._excerpts.append(part)
+            if is_last or (self._excerpts and num_outputs and not len(part.after)):
+                self._excerpt_length = 0
+                if self._checks_constellation:
+                    self._check_constellation()
+
+    def warnings(self) -> list[str]:
+        """Return what the user should know before trusting the output."""
+        errors = self.training.errors
+        chance = 1 - 1 / len(self._sent.points)
+        if errors is None or errors[1] < chance / 2 * self.training.symbols:
+            return self._warnings
+        failure = "the equalizer did not learn the training sequence; try --rule rmc or more taps"
+        return [failure, *self._warnings]
+
+    def excerpt(self) -> Selection:
+        """Return the first training sequence and the beginning of its payload."""
+        parts = [vars(part).values() for part in self._excerpts]
+        return Selection(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _check_constellation(self) -> None:
+        """Refuse a guessed constellation if the first payload does not keep to it."""
+        length, points = len(self._sent.training), self._sent.points
+        excerpt = self.excerpt()
+        after = excerpt.after
+        if self._gives_decisions:
+            # Decisions always fit, so a linear equalizer takes a look instead.
+            link = {"constellation": points, "training_sequence": self._sent.training}
+            after = equalize(excerpt.before, "rmc", dtype=points.dtype, **link).symbols
+        trained, payload = after[max(length - 64, length // 2) : length], after[length:][:128]
+        if len(payload) < 128 or not len(trained):
+            return
+        power = np.mean(np.abs(points) ** 2)
+        trained_error = np.median(np.abs(trained - self._sent.training[-len(trained) :]) ** 2)
+        payload_error = np.median(np.abs(payload - metrics.decide(payload, points)) ** 2)
+        # Either half may be the silence after a short burst.
+        is_signal = np.median(np.abs(payload.reshape(2, -1)) ** 2, axis=1).min() > 0.3 * power
+        if is_signal and payload_error > max(6 * trained_error, 0.02 * power):
+            raise ValueError(
+                f"the training sequence is {self._sent.constellation_name}, but the symbols after "
+                "it look like another constellation; give theirs with --constellation"
+            )
+
+    def _score_known(self) -> None:
+        training, points, length = self._sent.training, self._sent.points, self._bursts.length
+        chosen = self._bursts.select(0)
+        if length is None:
+            indices = chosen.index
+        elif self._sent.count == length <= MAX_TRAINING:
+            indices = chosen.position
+        else:
+            indices = chosen.burst * length + chosen.position
+        sent, wanted = self._sent.take(indices)
+        self._has_symbols = len(sent) == len(indices)
+
+        position = chosen.position[: len(sent)]
+        trained = np.flatnonzero(wanted & (position < len(training)))
+        differing = trained[
+            metrics.decide(sent[trained], points)
+            != metrics.decide(training[position[trained]], points)
+        ]
+        if len(differing):
+            wanted[differing[0] :] = self._has_symbols = False
+            self._warnings.append(
+                f"scoring stopped at start {chosen.burst[differing[0]] + 1}, where --symbols does "
+                "not hold the training sequence; if it leaves out the gaps, give --burst-length"
+            )
+        scored = np.flatnonzero(wanted & (position >= len(training)))
+        part = Selection(*(getattr(chosen, item.name)[scored] for item in fields(chosen)))
+        self.payload.add(part, sent[scored], points)

@@ -1,0 +1,281 @@
+"""The ``adapteq equalize`` command, from end to end."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from gnuradio import adapteq
+from gnuradio.adapteq import cli, links, metrics
+from gnuradio.adapteq.recording import pipeline, symbols
+
+COMMAND = [sys.executable, "-m", "gnuradio.adapteq", "equalize"]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def link():
+    """The paper's link without impulses, in rx.f32, sent.f32 and training.f32."""
+    link = links.paper_link(8000, impulse_rate=0)
+    save({"rx.f32": link.samples, "sent.f32": link.symbols, "training.f32": link.symbols[:1000]})
+    return link
+
+
+def save(arrays):
+    for name, array in arrays.items():
+        array.tofile(name)
+
+
+def equalize(options, *more):
+    assert cli.main(["equalize", *options.split(), *map(str, more), "--json", "figures.json"]) == 0
+    return json.loads(Path("figures.json").read_text())
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().iterdir()}
+
+
+@pytest.mark.parametrize(("name", "least_squares"), [("pcie_nrz", -23.2), ("dstar_gmsk", -17.2)])
+def test_measured_capture_comes_within_1_db_of_least_squares(
+    recordings_folder, recording, name, least_squares
+):
+    sent = recording(f"{name}.sym.f32")
+    known = recording(f"{name}.known.u8") != 0 if name == "dstar_gmsk" else np.ones(len(sent), bool)
+    sent[:2000].tofile("training.f32")
+    equalize(
+        "-t training.f32 --sps 2 --num-taps 21 -o out.f32", recordings_folder / f"{name}.rx.f32"
+    )
+    known[: len(sent) // 2] = False
+    assert (
+        metrics.mse_db(np.fromfile("out.f32", np.float32)[known], sent[known]) < least_squares + 1
+    )
+
+
+@pytest.mark.parametrize("rule", ["smzep", "smee", "lms", "rmc"])
+def test_output_is_that_of_the_array_api_and_figures_are_those_of_the_output(link, rule, capsys):
+    known = np.arange(8000) % 3 > 0
+    known.tofile("known.u8")
+    figures = equalize(
+        f"rx.f32 -t training.f32 --symbols sent.f32 --known known.u8 --rule {rule} -o out.npy"
+    )
+    output = np.load("out.npy")
+    expected = adapteq.equalize(
+        link.samples,
+        rule,
+        training_starts=[1],
+        training_sequence=link.symbols[:1000],
+        constellation=links.PAM4,
+    )
+    np.testing.assert_array_equal(output, expected.symbols[1:])
+
+    scored = np.flatnonzero(known[:-1] & (np.arange(7999) >= 1000))
+    payload, sent = figures["payload"], link.symbols[scored]
+    assert payload["symbols"] == len(scored)
+    assert payload["after"]["mse_db"] == pytest.approx(metrics.mse_db(output[scored], sent))
+    assert payload["after"]["errors"] == 0
+    raw = link.samples[scored + 1]
+    assert payload["before"]["mse_db"] == pytest.approx(metrics.mse_db(raw, sent), abs=0.2)
+    assert payload["before"]["ser"] == pytest.approx(
+        metrics.symbol_error_rate(raw, sent, links.PAM4), rel=0.1
+    )
+    assert f"{payload['after']['mse_db']:.1f} dB" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("points", [links.PAM4, links.QAM16, np.exp(2j * np.pi * np.arange(8) / 8)])
+def test_payload_is_tracked_against_the_constellation_of_the_training(points):
+    link = links.paper_link(20_000, constellation=points, impulse_rate=0, background_variance=1e-4)
+    np.save("rx.npy", 1e-3 * link.samples)
+    np.savetxt("training.txt", link.symbols[:1500], "%.5f")
+    figures = equalize("rx.npy -t training.txt -o out.npy")
+    assert figures["payload"]["against"] == "decisions"
+    assert (
+        metrics.symbol_error_rate(np.load("out.npy")[1500:-5], link.symbols[1500:-6], points) == 0
+    )
+
+
+@pytest.mark.parametrize("rule", ["smzep", "mlse"])
+def test_bpsk_preamble_before_qpsk_payload_needs_the_constellation(capsys, rule):
+    symbols = links.qpsk_link(3000).symbols
+    symbols[:500] = np.sign(symbols[:500].real)
+    save(
+        {
+            "rx.cf32": np.convolve(symbols, [1, 0.3j]).astype(np.complex64),
+            "training.f32": symbols[:500].real.copy(),
+        }
+    )
+    assert cli.main(["equalize", "rx.cf32", "-t", "training.f32", "--rule", rule]) == 1
+    assert "--constellation" in capsys.readouterr().err
+    equalize(f"rx.cf32 -t training.f32 --rule {rule} --constellation qpsk -o out.npy")
+    assert metrics.symbol_error_rate(np.load("out.npy")[500:3000], symbols[500:], links.QPSK) == 0
+
+
+def test_bits_are_mapped_to_the_given_points():
+    link = links.paper_link(3000, constellation=[-1, 1], impulse_rate=0)
+    save({"rx.f32": link.samples, "bits.u8": link.symbols > 0})
+    figures = equalize("rx.f32 --symbols bits.u8 --training-length 500 --constellation=-1,1")
+    assert (figures["payload"]["symbols"], figures["payload"]["after"]["errors"]) == (2499, 0)
+
+
+@pytest.mark.parametrize("rule", ["smzep", "mlse"])
+def test_bursts_decode_alike_in_any_block_size(monkeypatch, rule):
+    link = links.qpsk_bursts(8, seed=2)
+    save({"rx.cf32": np.pad(link.samples, (1, 0)), "sent.cf32": link.symbols})
+    options = f"rx.cf32 --sps 2 --symbols sent.cf32 --training-length 128 --burst-length 1128 --rule {rule} -o out.npy"
+    figures, output = equalize(options), np.load("out.npy")
+    assert figures["starts"] == [start + 1 for start in link.starts]
+    errors = metrics.symbol_errors(output.reshape(8, 1128), link.symbols, links.QPSK)[:, 128:]
+    assert figures["payload"]["after"]["errors"] == errors.sum() < 0.03 * errors.size
+
+    monkeypatch.setattr(pipeline, "BLOCK_SIZE", 777)
+    monkeypatch.setattr(symbols, "MAX_TRAINING", 2000)
+    again = equalize(options)
+    np.testing.assert_array_equal(np.load("out.npy"), output)
+    assert again["payload"]["before"] == pytest.approx(figures["payload"]["before"])
+    assert again["taps"] == figures["taps"]
+
+
+def test_symbols_that_leave_out_the_gaps_are_not_scored_against_noise():
+    link = links.qpsk_bursts(3)
+    save({"rx.cf32": link.samples, "sent.cf32": link.symbols})
+    figures = equalize("rx.cf32 --sps 2 --symbols sent.cf32 --training-length 128")
+    assert "--burst-length" in figures["warnings"][0]
+
+
+def test_training_in_the_middle_and_lead_in(link):
+    link.symbols[3000:4000].tofile("training.f32")
+    figures = equalize("rx.f32 -t training.f32 --symbols sent.f32 --keep-lead-in")
+    assert (figures["starts"], figures["output_symbols"]) == ([3001], 8000)
+    assert (figures["payload"]["symbols"], figures["payload"]["after"]["errors"]) == (3999, 0)
+
+
+def test_sequence_detector_removes_the_errors_that_impulses_cause():
+    link = links.paper_link(30_000, seed=3)
+    save({"rx.f32": link.samples, "sent.f32": link.symbols})
+    figures = equalize("rx.f32 --symbols sent.f32 --training-length 1000 --rule mlse --plot p.png")
+    assert figures["payload"]["after"]["ser"] < 1e-3
+
+
+def test_neural_equalizer_decodes(link):
+    figures = equalize(
+        "rx.f32 --symbols sent.f32 --training-length 6000 --rule neural --plot p.png"
+    )
+    assert figures["payload"]["after"]["ser"] < figures["payload"]["before"]["ser"] / 5
+
+
+def test_suppressor_ahead_of_the_matched_filter_removes_errors():
+    link = links.qpsk_link(20_000, matched=False)
+    save({"rx.cf32": link.samples, "sent.cf32": link.symbols})
+    options = "rx.cf32 --sps 2 --symbols sent.cf32 --training-length 1000 --matched-filter 0.35"
+    plain, suppressed = equalize(options), equalize(options, "--suppress")
+    assert plain["starts"] == suppressed["starts"] == [0]
+    assert suppressed["payload"]["after"]["ser"] < plain["payload"]["after"]["ser"] / 10
+
+
+def test_blind_start_opens_the_eye():
+    links.qpsk_link(30_000, impulse_rate=0).samples.tofile("rx.cf32")
+    payload = equalize("rx.cf32 --sps 2 --blind --constellation qpsk --plot p.png")["payload"]
+    assert payload["after"]["mse_db"] < payload["before"]["mse_db"] - 6
+
+
+def test_plot_has_every_panel(link):
+    equalize("rx.f32 -t training.f32 --plot report.svg")
+    for title in ("Eye before", "Eye after", "Learning curve", "taps", "frequency response"):
+        assert title in Path("report.svg").read_text()
+
+
+@pytest.mark.parametrize("name", ["rx.f32", "rx.npy", "rx.wav"])
+def test_pipe_gives_the_same_symbols_as_files(link, name):
+    np.save("rx.npy", link.samples)
+    soundfile.write("rx.wav", link.samples, 48_000, "FLOAT")
+    equalize("rx.f32 -t training.f32 -o out.f32")
+    command = [*COMMAND, "-", "--format", name[3:], "-t", "training.f32", "-o", "-"]
+    data = Path(name).read_bytes()
+    whole = subprocess.run(command, input=data, capture_output=True, check=True)
+    assert whole.stdout == Path("out.f32").read_bytes()
+    assert b"MSE after" in whole.stderr
+    cut = subprocess.run(command, input=data[:-6], capture_output=True)
+    assert cut.returncode == 1 and b"truncated" in cut.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("absent.f32 -t training.f32", "absent.f32: No such file"),
+        ("rx.bin -t training.f32", "give --format"),
+        ("rx.f32", "give --training"),
+        ("rx.f32 -t other.f32 -o old.f32 --plot new.png", "not in the recording"),
+        ("rx.f32 -t training.f32 --sps 3 -o new.f32", "check --sps"),
+        ("rx.f32 -t training.f32 --training-start 7500", "ends before"),
+        ("rx.f32 -t rx.f32", "not samples"),
+        ("rx.f32 -t training.f32 --symbols other.f32", "must hold the training"),
+        ("rx.f32 -t training.f32 --symbols sent.f32 --known other.f32", "as many entries"),
+        ("rx.f32 -t training.f32 --constellation qpsk", "recording is real"),
+        ("rx.f32 -t training.f32 --num-taps 0", "num_taps is 0"),
+        ("rx.f32 -t training.f32 --hidden-units 4", "hidden_units=4"),
+        ("rx.f32 -t training.f32 -o rx.f32", "overwrite an input"),
+        ("rx.f32 -t training.f32 -o linked.f32", "overwrite an input"),
+        ("rx.f32 -t training.f32 --json ./training.f32", "overwrite an input"),
+        ("rx.f32 -t training.f32 -o new --json ./new", "two outputs"),
+        ("rx.f32 -t training.f32 -o new.wav", ".f32 or .npy"),
+        ("rx.f32 -t training.f32 -o absent/new.f32", "absent/new.f32: No such file"),
+        ("rx.f32 -t training.f32 -o /dev/full --plot new.png", "No space left"),
+        ("rx.f32 -t training.f32 -o old.f32 --json /dev/full", "No space left"),
+    ],
+)
+def test_failure_is_one_line_and_changes_no_file(link, capsys, options, message):
+    save({"other.f32": links.paper_link(1000, seed=1).symbols, "old.f32": link.symbols})
+    os.link("rx.f32", "linked.f32")
+    before = snapshot()
+    assert cli.main(["equalize", *options.split()]) == 1
+    output, error = capsys.readouterr()
+    assert message in error and error.count("\n") == 1 and not output
+    assert snapshot() == before
+
+
+def test_disk_that_fills_midway_leaves_no_file(link):
+    before = snapshot()
+    result = subprocess.run(
+        [*COMMAND, "rx.f32", "-t", "training.f32", "-o", "out.f32"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+    )
+    assert result.returncode == 1 and b"out.f32: File too large" in result.stderr
+    assert snapshot() == before
+
+
+def test_terminated_run_leaves_no_file(link):
+    before = snapshot()
+    command = [*COMMAND, "-", "--format", "f32", "-t", "training.f32", "-o", "out.f32"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        while process.poll() is None and not any(Path().glob("*.partial")):
+            time.sleep(0.01)
+        process.stdin.write(np.tile(link.samples, 100).tobytes())
+        process.terminate()
+        process.stdin.close()
+        assert process.wait() == 128 + signal.SIGTERM
+    assert snapshot() == before
+
+
+def test_memory_does_not_grow_with_the_recording(link, monkeypatch):
+    monkeypatch.setattr(pipeline, "BLOCK_SIZE", 2**15)
+    peaks = []
+    for repeats in (50, 500):
+        np.tile(link.samples, repeats).tofile("rx.f32")
+        tracemalloc.start()
+        assert equalize("rx.f32 -t training.f32 -o out.f32")["num_starts"] == repeats
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 2**20
