@@ -40,7 +40,14 @@ def cases() -> Iterator[tuple[str, links.Link, np.ndarray, list[int]]]:
 
 def time_array_api(link: links.Link, repeats: int, starts: list[int], **arguments: Any) -> float:
     """Return the seconds that the equalizer alone takes."""
-    equalizer = adapteq.Equalizer("smzep", link.samples.dtype, sps=link.sps, constellation=link.constellation, training_start_tag="training", **arguments)
+    equalizer = adapteq.Equalizer(
+        "smzep",
+        link.samples.dtype,
+        sps=link.sps,
+        constellation=link.constellation,
+        training_start_tag="training",
+        **arguments,
+    )
     began = time.perf_counter()
     for _ in range(repeats):
         equalizer.process(link.samples, training_starts=starts)
@@ -76,7 +83,9 @@ def main() -> None:
                     for _ in range(repeats):
                         file.write(link.samples.data)
                 runs = range(arguments.runs)
-                alone = min(time_array_api(link, repeats, starts, training_sequence=training) for _ in runs)
+                alone = min(
+                    time_array_api(link, repeats, starts, training_sequence=training) for _ in runs
+                )
                 seconds, peak = min(time_command(folder, recording, link.sps) for _ in runs)
                 millions = repeats * len(link.samples) / link.sps / 1e6
                 print(

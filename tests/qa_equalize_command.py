@@ -132,7 +132,8 @@ def test_bits_are_mapped_to_the_given_points():
 def test_bursts_decode_alike_in_any_block_size(monkeypatch, rule):
     link = links.qpsk_bursts(8, seed=2)
     save({"rx.cf32": np.pad(link.samples, (1, 0)), "sent.cf32": link.symbols})
-    options = f"rx.cf32 --sps 2 --symbols sent.cf32 --training-length 128 --burst-length 1128 --rule {rule} -o out.npy"
+    options = "rx.cf32 --sps 2 --symbols sent.cf32 --training-length 128 --burst-length 1128"
+    options += f" --rule {rule} -o out.npy"
     figures, output = equalize(options), np.load("out.npy")
     assert figures["starts"] == [start + 1 for start in link.starts]
     errors = metrics.symbol_errors(output.reshape(8, 1128), link.symbols, links.QPSK)[:, 128:]
@@ -154,10 +155,10 @@ def test_symbols_that_leave_out_the_gaps_are_not_scored_against_noise():
 
 
 def test_training_in_the_middle_and_lead_in(link):
-    link.symbols[3000:4000].tofile("training.f32")
+    save({"training.f32": link.symbols[3000:4000], "sent.f32": link.symbols[:7900]})
     figures = equalize("rx.f32 -t training.f32 --symbols sent.f32 --keep-lead-in")
     assert (figures["starts"], figures["output_symbols"]) == ([3001], 8000)
-    assert (figures["payload"]["symbols"], figures["payload"]["after"]["errors"]) == (3999, 0)
+    assert (figures["payload"]["symbols"], figures["payload"]["after"]["errors"]) == (3900, 0)
 
 
 def test_sequence_detector_removes_the_errors_that_impulses_cause():
