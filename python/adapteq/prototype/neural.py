@@ -54,7 +54,7 @@ class NeuralKernel(SymbolKernel):
         require(loss in ("nce", "mse"), "loss", loss, "nce or mse")
         self.order = whole_number("loss_order", loss_order, 1, 8) * (loss == "nce")
         self.set_step_size(step_size)
-        delay = self.num_taps // 2 // self.sps() if delay is None else delay
+        delay = (self.num_taps - 1) // (2 * self.sps()) if delay is None else delay
         self.output_delay = self.training_lag = whole_number("delay", delay, 0, 2 * MAX_TAPS)
 
         points, bits = self.alphabet.points, self.alphabet.bits_per_symbol

@@ -8,7 +8,7 @@
 #endif
 
 #include "kernel/exp-inl.h"
-#include "kernel/neural_state.h"
+#include "kernel/neural/state.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {

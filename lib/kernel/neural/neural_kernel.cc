@@ -2,7 +2,7 @@
 #include <gnuradio/adapteq/kernel/neural_kernel.h>
 
 #include "kernel/checks.h"
-#include "kernel/neural_state.h"
+#include "kernel/neural/state.h"
 
 #include <filesystem>
 
@@ -25,7 +25,7 @@ int checked_delay(const neural_settings<T>& settings)
 {
     require_range("num_taps", settings.num_taps, 1, max_network_taps);
     require_range("sps", settings.link.sps, 1, max_sps);
-    const int delay = settings.delay.value_or(settings.num_taps / 2 / settings.link.sps);
+    const int delay = settings.delay.value_or((settings.num_taps - 1) / (2 * settings.link.sps));
     require_range("delay", delay, 0, 2 * max_network_taps);
     return delay;
 }

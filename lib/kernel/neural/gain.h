@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/carrier_loop.h"
-#include "kernel/steady_level.h"
+#include "kernel/neural/steady_level.h"
 
 #include <utility>
 

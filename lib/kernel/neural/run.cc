@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The neural equalizer's work on each symbol, compiled once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/neural_run.cc"
+#define HWY_TARGET_INCLUDE "kernel/neural/run.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernel/perceptron-inl.h"
+#include "kernel/neural/perceptron-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {

@@ -4,8 +4,8 @@
 
 #include <gnuradio/adapteq/kernel/neural_kernel.h>
 
-#include "kernel/neural_code.h"
-#include "kernel/neural_gain.h"
+#include "kernel/neural/code.h"
+#include "kernel/neural/gain.h"
 #include "kernel/recursive_least_squares.h"
 
 #include <boost/align/aligned_allocator.hpp>
