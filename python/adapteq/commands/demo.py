@@ -1,0 +1,79 @@
+"""Run the equalizer blocks on a link with impulsive noise, and compare them.
+
+The link is that of Kim and Kwon (2023): 4-PAM through a three-tap channel, with impulses of ten
+times the signal's power. Every receiver gets 1000 training symbols and then runs on its own
+decisions. Prints a table and saves the learning curves.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from .. import metrics
+from ..experiments import demo_link
+from ..experiments.learning import CHANNELS, STEADY_LENGTH
+from ..experiments.tables import print_table
+from ..prototype.checks import whole_number
+
+_TARGET_DB = -20
+_TIMES = np.arange(demo_link.INTERVAL, demo_link.RUN_LENGTH + 1, demo_link.INTERVAL)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    default = "(default: %(default)s)"
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        default=Path("adapteq-demo.png"),
+        help=f"where to save the learning curves {default}",
+    )
+    parser.add_argument("--channel", choices=CHANNELS, default="H1", help=default)
+    parser.add_argument(
+        "--impulse-rate", type=float, default=0.03, help=f"the share of samples hit {default}"
+    )
+    parser.add_argument("--runs", type=int, default=20, help=f"1 to 1000 {default}")
+    parser.add_argument("--seed", type=int, default=0, help=default)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    # Imported here, so that the list of commands does not wait for matplotlib.
+    from tqdm import tqdm
+
+    from ..experiments.charts import Chart, Panel
+
+    first = whole_number("--seed", arguments.seed, 0, 2**32)
+    seeds = range(first, first + whole_number("--runs", arguments.runs, 1, 1000))
+    channel = CHANNELS[arguments.channel]
+    runs = [
+        demo_link.run_flowgraph(channel, arguments.impulse_rate, seed)
+        for seed in tqdm(seeds, "runs", delay=2, leave=False, disable=None)
+    ]
+    mse = {name: np.mean([run.mse[name] for run in runs], axis=0) for name in demo_link.LINEAR}
+    bound = metrics.wiener_bound_db(channel)
+
+    title = f"4-PAM through {arguments.channel}, impulse rate {arguments.impulse_rate:g}"
+    print(f"{title}: {len(runs)} runs of {demo_link.RUN_LENGTH} symbols,", end=" ")
+    print(f"the first {demo_link.TRAINING_LENGTH} known\n")
+    rows = [_row(name, mse.get(name), runs) for name in runs[0].symbol_errors]
+    rows.append(("Wiener bound", f"{bound:.1f}", "-", "-", "-"))
+    print_table(("receiver", "MSE (dB)", f"symbols to {_TARGET_DB} dB", "SER", "errors"), rows)
+    print(f"MSE: what the taps of the last {STEADY_LENGTH} symbols would give without impulses.")
+    print("SER: the symbol error rate after training. Impulses pass through any linear equalizer;")
+    print("the sequence detector recovers the symbols that they hit.")
+    print("After training, the paper's step is cut to a tenth, or its decisions would lose lock.")
+
+    curves = {name: metrics.decibels(values) for name, values in mse.items()}
+    panel = Panel("", _TIMES, curves, {"Wiener bound": bound}, {"xscale": "log"})
+    Chart(title, "symbols", "impulse-free MSE (dB)", [[panel]]).draw(arguments.plot)
+    print(f"\nThe learning curves are in {arguments.plot}")
+
+
+def _row(name: str, mse: np.ndarray | None, runs: list[demo_link.Run]) -> tuple[str, ...]:
+    errors = np.concatenate([run.symbol_errors[name] for run in runs])
+    learning = ("-", "-")
+    if mse is not None:
+        final = metrics.decibels(mse[-STEADY_LENGTH // demo_link.INTERVAL :].mean())
+        reached = _TIMES[metrics.decibels(mse) <= _TARGET_DB]
+        learning = (f"{final:.1f}", str(reached[0]) if len(reached) else "never")
+    return (name, *learning, f"{errors.mean():.2e}", str(errors.sum()))
