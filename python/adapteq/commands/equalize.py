@@ -21,7 +21,7 @@ from ..recording.output import SymbolWriter, create_outputs
 
 #: Options that go to the equalizer under their own names: type and help.
 _BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
-    "num_taps": (int, "filter length (default: 11)"),
+    "num_taps": (int, "filter length (default: 5 * sps + 1, and at least 11)"),
     "num_feedback_taps": (int, "decision feedback, for channels with a deep null (default: 0)"),
     "delay": (int, "in symbols (default: centres the taps)"),
     "step_size": (float, "default: tuned from the signal"),
@@ -231,6 +231,8 @@ def _within(kind: type, lowest: float, highest: float) -> Callable[[str], Any]:
 
 def _assignment(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
+    if name in ("sps", "constellation", "training_sequence", "training_start_tag", "dtype", "rule"):
+        raise argparse.ArgumentTypeError(f"{name} is set by the other options")
     try:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError):

@@ -92,6 +92,9 @@ def equalize_recording(
     if writer:
         writer.finish()
 
+    taps = runner.taps
+    if taps is not None:  # the feedback taps come last, and are no part of the input's filter
+        taps = taps[: len(taps) - int(settings.block_arguments.get("num_feedback_taps", 0))]
     summary = {
         "input": recording.name,
         "sample_type": "complex" if recording.dtype.kind == "c" else "real",
@@ -110,7 +113,7 @@ def equalize_recording(
         "taps": None if runner.taps is None else report.numbers(runner.taps),
         "warnings": scorer.warnings() + _cut_bursts(bursts, num_symbols),
     }
-    return Result(summary, scorer.excerpt(), runner.taps)
+    return Result(summary, scorer.excerpt(), taps)
 
 
 def _make_equalizer(sent: SentSymbols, settings: Settings, dtype: np.dtype) -> Equalizer:
@@ -118,9 +121,10 @@ def _make_equalizer(sent: SentSymbols, settings: Settings, dtype: np.dtype) -> E
     if len(sent.training):
         arguments |= {"training_sequence": sent.training, "training_start_tag": "training"}
     if settings.rule != "mlse":
-        arguments["sps"] = settings.sps
+        # The block's 11 taps would span less than two symbols at a high sps.
+        arguments |= {"sps": settings.sps, "num_taps": max(11, 5 * settings.sps + 1)}
     try:
-        return Equalizer(settings.rule, dtype, **arguments, **settings.block_arguments)
+        return Equalizer(settings.rule, dtype, **arguments | settings.block_arguments)
     except TypeError:
         given = ", ".join(f"{name}={value!r}" for name, value in settings.block_arguments.items())
         raise ValueError(f"rule {settings.rule} does not take all of these: {given}") from None

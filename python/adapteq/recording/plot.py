@@ -65,6 +65,7 @@ def _eye(axes: Axes, values: NDArray, points: NDArray, name: str, colour: str) -
         title=f"Eye {name} (symbol centres, joined)",
         xlabel="time (symbols)",
         xlim=(-1, 1),
+        xticks=(-1, 0, 1),
         ylim=limits,
     )
 

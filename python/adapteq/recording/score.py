@@ -96,8 +96,9 @@ class Scorer:
         after = excerpt.after
         if self._gives_decisions:
             # Decisions always fit, so a linear equalizer takes a look instead.
-            link = {"constellation": points, "training_sequence": self._sent.training}
-            after = equalize(excerpt.before, "rmc", dtype=points.dtype, **link).symbols
+            after = equalize(
+                excerpt.before, "rmc", constellation=points, training_sequence=self._sent.training
+            ).symbols
         trained, payload = after[max(length - 64, length // 2) : length], after[length:][:128]
         if len(payload) < 128 or not len(trained):
             return
