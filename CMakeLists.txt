@@ -1,6 +1,10 @@
 # Under the policies of CMake 3.27, GNU Radio's own search for Python fails.
 cmake_minimum_required(VERSION 3.18...3.25)
-project(gr-adapteq VERSION 0.1.0 LANGUAGES C CXX)
+
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(gr-adapteq VERSION ${version} LANGUAGES C CXX
+    DESCRIPTION "GNU Radio adaptive equalizers for impulsive noise")
 
 option(ADAPTEQ_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -18,6 +22,7 @@ find_package(hwy REQUIRED)
 
 add_subdirectory(lib)
 add_subdirectory(python/adapteq)
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

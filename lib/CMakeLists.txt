@@ -13,4 +13,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # Highway's other x86 targets add build time and no speed to these kernels.
     target_compile_definitions(gnuradio-adapteq PRIVATE
         "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_EMU128|HWY_SCALAR))")
+else()
+    # Scalable vectors have no size, and the kernels keep vectors in arrays.
+    target_compile_definitions(gnuradio-adapteq PRIVATE
+        "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 endif()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native  # type: ignore[attr-defined]
+from . import _native
 
 
 def sample_type(dtype: DTypeLike) -> np.dtype:

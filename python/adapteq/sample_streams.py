@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native  # type: ignore[attr-defined]
+from . import _native
 from .array_api import as_samples, sample_type
 from .prototype.channel import H1
 

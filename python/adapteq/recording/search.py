@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native  # type: ignore[attr-defined]
+from .. import _native
 
 #: A sequence with fewer signs than this, I and Q counted apart, turns up in any long payload.
 MIN_SIGNS = 30
@@ -75,6 +75,7 @@ class TrainingSearch:
             )
         self._sps = sps
         self._is_complex = training.dtype.kind == "c"
+        self._correlator: _native._sign_correlator_f | _native._sign_correlator_c
         if self._is_complex:
             # Signs of I and Q say most about points that lie on the diagonals.
             turn = np.exp(1j * (np.pi - np.angle(np.sum(sequence**4))) / 4)
