@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gnuradio import blocks, gr
 
-from .. import _native, links, metrics  # type: ignore[attr-defined]
+from .. import _native, links, metrics
 from .learning import DELAY, KERNEL_SIZE, NUM_TAPS, PAPER_STEP
 
 TRAINING_LENGTH, RUN_LENGTH, INTERVAL = 1000, 20_000, 5
@@ -40,7 +40,10 @@ def run_flowgraph(channel: tuple[float, ...], impulse_rate: float, seed: int) ->
     graph.connect(blocks.vector_source_f(sent.tolist()), _native.fir_channel_ff(channel), received)
     graph.connect(noise, (received, 1))
 
-    known = {"constellation": links.PAM4, "training_sequence": sent[:TRAINING_LENGTH]}
+    known: dict[str, Any] = {
+        "constellation": links.PAM4,
+        "training_sequence": sent[:TRAINING_LENGTH],
+    }
     strongest = int(np.argmax(channel))
     receivers = {UNEQUALIZED: (blocks.multiply_const_ff(1 / channel[strongest]), strongest)}
     tap_sinks = {}
