@@ -3,6 +3,7 @@
 from . import neural as neural
 from .block import equalizer_block as equalizer_block
 from .channel import Channel as Channel
+from .mlse import SequenceDetector as SequenceDetector
 from .noise import NoiseSource as NoiseSource
 from .registry import Equalizer as Equalizer
 from .registry import register as register

@@ -18,7 +18,7 @@ struct mlse_settings {
 /// What the detector has learnt of the noise. Powers are in the units of the input.
 struct noise_summary {
     float background_power = 0;   ///< of the part that cannot be predicted; 0 before training
-    float degrees_of_freedom = 0; ///< of the Student-t background, from 2 to 128 (Gaussian)
+    float degrees_of_freedom = 0; ///< of the Student-t background, infinite if Gaussian
     float impulse_rate = 0;
     float burst_length = 1;  ///< the mean length of a run of impulses
     int predictor_order = 0; ///< 0 for white noise

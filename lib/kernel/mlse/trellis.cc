@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "kernel/mlse_trellis.h"
+#include "kernel/mlse/trellis.h"
 
 #include <cmath>
 
@@ -57,8 +57,7 @@ void trellis<T>::restart(int state_symbols, const std::vector<T>& channel,
     data.origin.resize(states << data.symbol_bits);
     for (size_t branch = 0; branch < data.origin.size(); ++branch)
         data.origin[branch] = branch >> data.symbol_bits;
-    for (auto& mean : data.mean)
-        mean.resize(data.origin.size());
+    data.mean.resize(num_parts<T> * data.origin.size());
 
     data.noise = noise;
     data.predictor.set_taps(noise.predictor.data(), noise.predictor.size());
@@ -66,13 +65,11 @@ void trellis<T>::restart(int state_symbols, const std::vector<T>& channel,
     data.predictor.clear(states);
     data.feedback.clear(states);
 
-    const std::vector<float> zeros(states);
-    data.now.cost = data.now.entry_cost = data.now.impulse_cost = zeros;
-    data.now.level.assign(states, noise.lowest_level());
-    data.now.inverse_level.assign(states, 1 / noise.lowest_level());
-    data.now.expected = data.innovation = {zeros, zeros};
-    data.next = data.now;
-    d_regret = d_earlier_regret = d_winner = zeros;
+    data.survivors.assign(field::count * states, 0);
+    std::fill_n(data.values(field::inverse_level), states, 1 / noise.lowest_level());
+    data.next_survivors = data.survivors;
+    for (auto* scratch : {&d_regret, &d_earlier_regret, &d_winner})
+        scratch->resize(states);
 }
 
 template <class T>
@@ -80,7 +77,7 @@ void trellis<T>::set_channel(const std::vector<T>& channel)
 {
     const int length = channel.size(), in_branch = std::min(length, d_state_symbols + 1);
     for (int part = 0; part < num_parts<T>; ++part) {
-        float* mean = d_data.mean[part].data();
+        float* mean = &d_data.mean[part * d_data.origin.size()];
         mean[0] = 0;
         for (int i = 0; i <= d_state_symbols; ++i) {
             const int filled = 1 << (i * d_data.symbol_bits);
@@ -98,12 +95,13 @@ void trellis<T>::set_channel(const std::vector<T>& channel)
 template <class T>
 float trellis<T>::remove_least_cost()
 {
-    survivors& now = d_data.now;
-    const float least = *std::min_element(now.cost.begin(), now.cost.end());
-    for (int state = 0; state < d_data.num_states; ++state) {
-        now.cost[state] -= least;
-        now.entry_cost[state] -= least;
-    }
+    float* cost = d_data.values(field::cost);
+    float least = cost[0];
+    for (int state = 1; state < d_data.num_states; ++state)
+        least = std::min(least, cost[state]);
+    for (const int row : {field::cost, field::entry_cost})
+        for (int state = 0; state < d_data.num_states; ++state)
+            d_data.values(row)[state] -= least;
     return least;
 }
 
@@ -117,18 +115,20 @@ float trellis<T>::advance(const T* samples, int count)
 template <class T>
 void trellis<T>::advance_known(T sample, int symbol)
 {
+    std::fill_n(d_data.values(field::impulse_cost), d_data.num_states, forbidden_cost);
     advance_trellis(d_data, &sample, 1);
     for (int state = 0; state < d_data.num_states; ++state)
         if (symbol_of(state) != symbol)
-            d_data.now.cost[state] = d_data.now.entry_cost[state] = forbidden_cost;
+            d_data.values(field::cost)[state] = d_data.values(field::entry_cost)[state] =
+                forbidden_cost;
     remove_least_cost();
 }
 
 template <class T>
 void trellis<T>::trace(int count, uint8_t* __restrict symbols) const
 {
-    const std::vector<float>& cost = d_data.now.cost;
-    int state = std::find(cost.begin(), cost.end(), 0.0f) - cost.begin();
+    const float* cost = d_data.survivors.data();
+    int state = std::find(cost, cost + d_data.num_states - 1, 0.0f) - cost;
     for (int back = 1; back <= count; ++back) {
         symbols[count - back] = symbol_of(state);
         const unsigned row = (d_data.row - back) & d_data.row_mask;
@@ -141,13 +141,15 @@ const float* trellis<T>::soft_bits(int count, int wanted)
 {
     const int states = d_data.num_states, width = d_data.symbol_bits, fan = 1 << width;
     // A state's regret is how much more than the best path the best one through it costs.
-    d_regret = d_data.now.cost;
+    std::copy_n(d_data.values(field::cost), states, d_regret.begin());
     for (int step = count - 1; step >= 0; --step) {
         if (step < wanted) {
-            std::copy_n(d_regret.begin(), fan, d_winner.begin());
-            for (int state = fan; state < states; ++state)
-                d_winner[state & (fan - 1)] =
-                    std::min(d_winner[state & (fan - 1)], d_regret[state]);
+            for (int symbol = 0; symbol < d_num_points; ++symbol) {
+                float least = forbidden_cost;
+                for (int state = symbol; state < states; state += fan)
+                    least = std::min(least, d_regret[state]);
+                d_winner[symbol] = least;
+            }
             for (int bit = 0; bit < width; ++bit) {
                 float least[2] = {max_soft_bit, max_soft_bit};
                 for (int symbol = 0; symbol < d_num_points; ++symbol) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/mlse_noise_model.h"
+#include "kernel/mlse/noise_model.h"
 
 #include <cmath>
 
@@ -68,7 +68,8 @@ private:
 
     void refit()
     {
-        keep_latest(memory);
+        // The simplest model needs fewer residuals, and its search leaves least time for them.
+        keep_latest(d_seen > longest_interval && !model().has_memory() ? memory / 2 : memory);
         d_fit = fit_noise(d_history);
         d_next_fit = d_seen + std::min(d_seen, longest_interval);
         d_surprise = 0;

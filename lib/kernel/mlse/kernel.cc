@@ -3,7 +3,7 @@
 #include <gnuradio/adapteq/kernel/mlse_kernel.h>
 
 #include "kernel/checks.h"
-#include "kernel/mlse_detector.h"
+#include "kernel/mlse/detector.h"
 
 namespace gr::adapteq::kernel {
 namespace {
@@ -24,10 +24,10 @@ trellis_plan plan_for(const mlse_settings<T>& settings)
     require_range("max_states", settings.max_states, 1 << (fewest * bits), most_states);
     const int most = std::min<int>(std::log2(settings.max_states), most_branch_bits - bits) / bits;
 
-    // With less than half of the channel in the search, most of the signal would go unused.
-    const int length = settings.channel_length;
-    require(length >= 1 && length <= 2 * most + 1, "channel_length", length,
-            "from 1 to " + std::to_string(2 * most + 1) + " with this constellation and " +
+    // With half of the channel or less in the search, a linear equalizer often does better.
+    const int length = settings.channel_length, longest = std::max(2 * most, 3);
+    require(length >= 1 && length <= longest, "channel_length", length,
+            "from 1 to " + std::to_string(longest) + " with this constellation and " +
                 "max_states; a longer channel needs rmc_equalizer with feedback taps");
     const size_t training = settings.link.training_sequence.size();
     require(training == 0 || training >= size_t(least_training_per_tap * length),

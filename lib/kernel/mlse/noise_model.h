@@ -2,12 +2,7 @@
 // The sequence detector's description of the noise. Powers are relative to the signal's.
 #pragma once
 
-#include "kernel/samples.h"
-
-#include <algorithm>
-#include <cstdint>
-#include <cstring>
-#include <vector>
+#include "kernel/mlse/arithmetic.h"
 
 namespace gr::adapteq::kernel {
 
@@ -24,14 +19,17 @@ inline constexpr float least_noise_power = 1e-5f;
  */
 struct noise_density {
     float background_power = 1; ///< the squared scale; the variance if the tails are light
-    float freedom = 4;          ///< degrees of freedom: low for heavy tails
+    float freedom = 4;          ///< degrees of freedom: low for heavy tails, infinite if Gaussian
     float impulse_rate = 0;
     float impulse_power = 1;
 
-    // background cost = background_offset + tail * log(1 + sharpness * z)
+    // background cost = background_offset + tail * log(1 + sharpness * z),
+    // or background_offset + sharpness * z if Gaussian
     float background_offset = 0, tail = 0, sharpness = 0;
     // impulse cost = impulse_offset + impulse_slope * z
     float impulse_offset = 0, impulse_slope = 0;
+
+    bool is_gaussian() const { return std::isinf(freedom); }
 };
 
 /// Maximum likelihood on `powers`, for samples of `parts` real numbers.
@@ -39,7 +37,7 @@ noise_density fit_density(const std::vector<float>& powers, int parts, bool with
 
 /*!
  * A sample is a prediction from earlier noise plus an innovation, whose power over `level`
- * follows `density`. Impulses come in runs, and enter neither the prediction nor the level.
+ * follows `density`. Impulses come in runs, and are clipped before they are remembered.
  */
 template <class T>
 struct noise_model {
@@ -53,6 +51,8 @@ struct noise_model {
     float background_entry[2] = {0, 0};
     float impulse_entry[2] = {forbidden_cost, forbidden_cost};
 
+    /// Were it zero, a predictor that has lost a tone would take all that follows for impulses.
+    float remembered_impulse_power() const { return 2 * density.background_power; }
     float lowest_level() const { return level_base / (1 - level_decay); }
     bool has_varying_level() const { return level_gain > 0; }
     bool has_runs() const { return impulse_entry[0] != impulse_entry[1]; }
@@ -72,51 +72,5 @@ struct noise_fit {
 /// Tries white and coloured noise, of steady and varying level, and keeps the likeliest.
 template <class T>
 noise_fit<T> fit_noise(const std::vector<T>& residuals);
-
-inline float median_of(std::vector<float> values)
-{
-    const auto middle = values.begin() + values.size() / 2;
-    std::nth_element(values.begin(), middle, values.end());
-    return *middle;
-}
-
-// log(x) is close to ln 2 * (exponent + f + log_bow * f * (1 - f)) for a mantissa of 1 + f.
-inline constexpr float log_bow = 0.36f;
-inline constexpr float ln_2 = 0.69314718f;
-inline constexpr int32_t bits_of_one = 0x3f800000, mantissa_mask = 0x7fffff;
-
-/// Within 0.007 of log(x), and continuous.
-inline float rough_log(float x)
-{
-    int32_t bits;
-    std::memcpy(&bits, &x, sizeof bits);
-    const float f = (bits & mantissa_mask) * 0x1p-23f;
-    return ln_2 * ((bits - bits_of_one) * 0x1p-23f + log_bow * f * (1 - f));
-}
-
-/// The sum of term(i) for i below count, in eight running sums so that it vectorises.
-template <class Term>
-auto sum_of(int count, Term term)
-{
-    decltype(term(0)) sums[8] = {};
-    int i = 0;
-    for (; i + 8 <= count; i += 8)
-        for (int lane = 0; lane < 8; ++lane)
-            sums[lane] += term(i + lane);
-    for (; i < count; ++i)
-        sums[0] += term(i);
-    return (sums[0] + sums[4]) + (sums[1] + sums[5]) + (sums[2] + sums[6]) + (sums[3] + sums[7]);
-}
-
-/// a * b without the standard library's handling of infinities, which stops vectorisation.
-template <class T>
-T times(T a, T b)
-{
-    if constexpr (is_complex<T>)
-        return {a.real() * b.real() - a.imag() * b.imag(),
-                a.real() * b.imag() + a.imag() * b.real()};
-    else
-        return a * b;
-}
 
 } // namespace gr::adapteq::kernel

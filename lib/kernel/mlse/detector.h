@@ -4,10 +4,10 @@
 #include <gnuradio/adapteq/kernel/mlse_kernel.h>
 
 #include "kernel/alphabet.h"
-#include "kernel/carrier_loop.h"
-#include "kernel/mlse_channel.h"
-#include "kernel/mlse_noise_learner.h"
-#include "kernel/mlse_trellis.h"
+#include "kernel/mlse/carrier.h"
+#include "kernel/mlse/noise_learner.h"
+#include "kernel/mlse/stream_window.h"
+#include "kernel/mlse/trellis.h"
 
 namespace gr::adapteq::kernel {
 
@@ -16,48 +16,6 @@ inline constexpr int least_training_per_tap = 4;
 /// How many symbols a state holds, in white and in coloured noise.
 struct trellis_plan {
     int channel_length, state_symbols, state_symbols_with_colour;
-};
-
-/// The recent part of the stream, indexed by the number of the symbol.
-template <class T>
-class stream_window
-{
-public:
-    /// How far back and ahead of the last call to move_to() items can be reached.
-    static constexpr int64_t past = 1280, future = symbol_kernel<T>::max_batch;
-
-    explicit stream_window(int bits) : d_bits(bits), d_soft(capacity * bits) {}
-
-    T* raw(int64_t k) { return &d_raw[k - d_first]; }
-    /// Aligned with the channel's first tap, without gain and carrier; NaN if missing.
-    T* steady(int64_t k) { return &d_steady[k - d_first]; }
-    T* symbol(int64_t k) { return &d_symbols[k - d_first]; }
-    uint8_t* index(int64_t k) { return &d_indices[k - d_first]; }
-    link_state* state(int64_t k) { return &d_states[k - d_first]; }
-    float* soft(int64_t k) { return &d_soft[(k - d_first) * d_bits]; }
-
-    void move_to(int64_t k)
-    {
-        if (k + future < d_first + capacity)
-            return;
-        const int64_t dropped = k - past - d_first;
-        const auto slide = [=](auto& items) {
-            const int width = items.size() / capacity;
-            std::copy_n(items.begin() + dropped * width, past * width, items.begin());
-        };
-        slide(d_raw), slide(d_steady), slide(d_symbols), slide(d_indices), slide(d_states);
-        slide(d_soft);
-        d_first += dropped;
-    }
-
-private:
-    static constexpr int64_t capacity = 8192;
-    int d_bits;
-    int64_t d_first = -past;
-    std::vector<T> d_raw = std::vector<T>(capacity), d_steady = d_raw, d_symbols = d_raw;
-    std::vector<uint8_t> d_indices = std::vector<uint8_t>(capacity);
-    std::vector<link_state> d_states = std::vector<link_state>(capacity);
-    std::vector<float> d_soft;
 };
 
 /*!
@@ -89,33 +47,40 @@ public:
 
 private:
     static constexpr int block = noise_fit<T>::block;
-    static constexpr int carrier_block = is_complex<T> ? 16 : block;
+    static constexpr int carrier_block = is_complex<T> ? carrier_follower<T>::block : block;
     /// The most known symbols that one fit uses; a carrier is steady over fewer.
     static constexpr int fit_span = is_complex<T> ? 256 : 1024;
     static constexpr int most_taps = 32;
+    static constexpr int blocks_between_level_checks = 8;
 
     void store(const T* samples, const symbol_span<T>& span);
     void set_known(int64_t k, T symbol);
     int64_t next_event() const;
 
+    // These are in acquisition.cc.
     void learn_from_known();
     void start_without_training();
     bool is_still_valid(const channel_fit<T>& fit, int count);
     void adopt(const channel_fit<T>& fit);
-    void start_after_known();
-    void restart_search();
+    void start_after_known(int count);
+    void check_level();
 
+    void restart_search();
     void run_block();
+    void learn_from_block(int64_t first);
     float search(int count);
+    void align(int count);
     void follow_carrier();
     void decide(int count);
     void decide_all();
+    bool is_complete(int64_t first);
     bool is_informative(int64_t first);
     void subtract_signal(int64_t first, int count, const uint8_t* indices, T* points, T* residuals);
 
     const alphabet<T> d_alphabet;
     const float d_symbol_scale;
     const std::vector<T> d_unit_points;
+    const float d_unit_distance; ///< the least between two of those points
     const trellis_plan d_plan;
     const channel_shape d_shape;
     const int d_depth; ///< steps that the search runs ahead of a decision
@@ -124,19 +89,21 @@ private:
     trellis<T> d_trellis;
     channel_tracker<T> d_channel;
     noise_learner<T> d_noise;
-    carrier_loop d_carrier;
+    carrier_follower<T> d_carrier;
     std::vector<uint8_t> d_path;
     bool d_learns_from_training = true, d_learns_from_decisions = true, d_wants_soft_bits = false;
 
     bool d_has_channel = false;
     int d_lag = 0;
-    float d_gain = 1, d_phase = 0, d_trained_frequency = 0;
+    float d_gain = 1;
 
     int64_t d_taken = 0, d_searched = 0, d_decided = 0;
+    int d_blocks_unchecked = 0;
     int64_t d_known_run = 0; ///< known symbols in a row, up to the last sample
-    int64_t d_payload_start = 0;
-    /// What training symbols outside the constellation add to the payload's first samples.
+                             /// What training symbols outside the constellation add to the samples
+                             /// around the training's end.
     std::vector<T> d_overhang;
+    int64_t d_overhang_start = 0;
 };
 
 } // namespace gr::adapteq::kernel

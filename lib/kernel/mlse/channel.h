@@ -3,7 +3,8 @@
 #pragma once
 
 #include "kernel/input_level.h"
-#include "kernel/mlse_noise_model.h"
+#include "kernel/mlse/noise_model.h"
+#include "kernel/recursive_least_squares.h"
 
 #include <cmath>
 #include <optional>
@@ -11,7 +12,7 @@
 namespace gr::adapteq::kernel {
 
 /// Stronger samples say nothing of the symbols, and count as missing. The signal's power is 1.
-inline constexpr float max_useful_power = 1e6f;
+inline constexpr float max_useful_power = 1e4f;
 
 template <class T>
 T usable_or_missing(T sample)
@@ -58,6 +59,7 @@ struct channel_fit {
     int lag = 0;
     float gain = 1;
     float frequency = 0; ///< in radians a symbol; `end` is the symbol after the training
+    float median_power = 0;
     std::vector<T> residuals;
 };
 
@@ -67,7 +69,7 @@ struct channel_shape {
     int most_lag;
 };
 
-/// Fits by maximum correntropy. Sample k belongs to symbol k. Fails if there is no signal.
+/// Fits by maximum correntropy. Sample k belongs to symbol k. Fails if they are unrelated.
 template <class T>
 std::optional<channel_fit<T>> fit_channel(const std::vector<T>& samples,
                                           const std::vector<T>& symbols, channel_shape shape);
@@ -94,13 +96,21 @@ public:
     static constexpr int block = noise_fit<T>::block;
 
     const std::vector<T>& taps() const { return d_taps; }
-    void restart(const std::vector<T>& taps, int symbols_seen);
-    /// Takes one block; `symbols` must reach back as far as the taps do.
-    void update(const T* symbols, const T* residuals, float kernel_size);
+    float usual_power() const { return d_usual_power; }
+    float kernel_size() const
+    {
+        return std::max(kernel_size_for(d_usual_power), d_least_kernel_size);
+    }
+
+    void restart(const channel_fit<T>& fit, float min_distance);
+    /// Takes one block, with `symbols` reaching back over the taps; returns whether they moved.
+    bool update(const T* symbols, const T* residuals);
 
 private:
     std::vector<T> d_taps, d_trend;
-    float d_step = 0;
+    unsigned d_blocks = 0;
+    float d_step = 0, d_least_kernel_size = 0;
+    float d_usual_power = 0; ///< about the median power of the residuals
 };
 
 } // namespace gr::adapteq::kernel

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Chooses and fits the noise model: its colour, its changes of level and its runs of impulses.
-#include "kernel/mlse_noise_model.h"
+#include "kernel/mlse/noise_model.h"
 
 #include <cmath>
 
@@ -78,6 +78,7 @@ public:
 
     void let_level_vary()
     {
+        d_model.density.background_power /= d_median_power;
         d_model.level_decay = level_decay;
         d_model.level_gain = 1 - level_decay;
         d_model.level_base = d_model.level_gain * level_floor * d_median_power;
@@ -98,8 +99,10 @@ public:
         const float background_offset = d_model.background_entry[0] + density.background_offset;
         const float impulse_offset = d_model.impulse_entry[0] + density.impulse_offset;
         replay([&](size_t i, float power, float level) {
+            const float scaled = density.sharpness * power;
             const float background =
-                background_offset + density.tail * rough_log(1 + density.sharpness * power);
+                background_offset +
+                (density.is_gaussian() ? scaled : density.tail * rough_log(1 + scaled));
             const float impulse = impulse_offset + density.impulse_slope * power;
             d_scores[i] = std::min(background, impulse) + num_parts<T> / 2.0f * rough_log(level);
             return d_is_impulse[i] = impulse < background;
@@ -145,7 +148,7 @@ private:
         const std::vector<T> taps(d_model.predictor.rbegin(), d_model.predictor.rend());
         const int order = taps.size();
         const float base = d_model.level_base, decay = d_model.level_decay;
-        const float gain = d_model.level_gain;
+        const float gain = d_model.level_gain, limit = d_model.remembered_impulse_power();
         const T* residuals = d_residuals->data();
         T* background = d_background.data();
         float level = d_model.lowest_level();
@@ -155,12 +158,17 @@ private:
                 predicted = sum_of(used, [&](int j) {
                     return times(taps[order - used + j], background[i - used + j]);
                 });
-            const float power = power_of(residuals[i] - predicted);
-            const bool is_impulse = judge(i, power / level, level);
-            if (is_impulse || background[i] != residuals[i])
-                background[i] = is_impulse ? predicted : residuals[i];
+            const T innovation = residuals[i] - predicted;
+            float power = power_of(innovation);
+            if (judge(i, power / level, level) && power > limit * level) {
+                background[i] = predicted + innovation * std::sqrt(limit * level / power);
+                power = limit * level;
+            } else if (background[i] != residuals[i]) {
+                // A needless store would stall the next prediction.
+                background[i] = residuals[i];
+            }
             if (gain > 0)
-                level = decay * level + (base + (is_impulse ? 0 : gain * power));
+                level = decay * level + (base + gain * power);
         }
     }
 
@@ -203,7 +211,7 @@ private:
     const std::vector<T>* d_residuals;
     float d_median_power;
     noise_model<T> d_model;
-    std::vector<T> d_background; ///< the residuals, with predictions in place of impulses
+    std::vector<T> d_background; ///< the residuals, with impulses clipped
     std::vector<int> d_is_impulse;
     std::vector<float> d_scores; ///< each sample's cost; its power while fit() is half done
     float d_cost = 0, d_run_saving = 0;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Fits the density of the noise by expectation-maximisation on a histogram of its power.
-#include "kernel/mlse_noise_model.h"
+#include "kernel/mlse/noise_model.h"
 
 #include <array>
 #include <cmath>
@@ -9,11 +9,12 @@
 namespace gr::adapteq::kernel {
 namespace {
 
-constexpr float freedoms[] = {128, 16, 8, 4, 2};
+constexpr float freedoms[] = {INFINITY, 16, 8, 4, 2};
 constexpr int iterations = 6;
 // Half an imagined impulse keeps the detector ready for the first real one.
 constexpr float prior_impulses = 0.5f;
 constexpr float least_impulse_ratio = 30, prior_impulse_ratio = 100, most_impulses = 0.4f;
+constexpr float cost_of_tails = 6; ///< in nats
 constexpr float pi = 3.14159265f;
 
 struct bin {
@@ -50,8 +51,9 @@ float median_power(const std::vector<bin>& bins, float count)
 void derive_costs(noise_density& density, int parts, float log_gamma_ratio)
 {
     const float half = parts / 2.0f;
-    density.tail = density.freedom / 2 + half;
-    density.sharpness = parts / (density.freedom * density.background_power);
+    const bool is_gaussian = density.is_gaussian();
+    density.tail = is_gaussian ? 0 : density.freedom / 2 + half;
+    density.sharpness = parts / ((is_gaussian ? 2 : density.freedom) * density.background_power);
     density.background_offset = half * std::log(pi / density.sharpness) + log_gamma_ratio;
     density.impulse_slope = half / density.impulse_power;
     density.impulse_offset = half * std::log(pi / density.impulse_slope);
@@ -65,10 +67,12 @@ float improve(noise_density& density, const std::vector<bin>& bins, int parts, f
     const float impulse_entry = rate > 0 ? density.impulse_offset - std::log(rate) : forbidden_cost;
     float cost = 0, impulses = 0, impulse_energy = 0, background_energy = 0;
     for (const bin& b : bins) {
-        const float stretch = 1 + density.sharpness * b.power;
-        const float background = background_entry + density.tail * std::log(stretch);
+        const float scaled = density.sharpness * b.power;
+        const float stretch = density.is_gaussian() ? 1 : 1 + scaled;
+        const float background =
+            background_entry + (density.is_gaussian() ? scaled : density.tail * std::log(stretch));
         const float impulse = impulse_entry + density.impulse_slope * b.power;
-        const float share = 1 / (1 + std::exp(std::min(impulse - background, 60.0f)));
+        const float share = 1 / (1 + std::exp(std::clamp(impulse - background, -60.0f, 60.0f)));
         cost += b.count * std::min(background, impulse);
         impulses += b.count * share;
         impulse_energy += b.count * share * b.power;
@@ -103,7 +107,9 @@ noise_density fit_density(const std::vector<float>& powers, int parts, bool with
     for (const float freedom : freedoms) {
         density.freedom = freedom;
         const float log_gamma_ratio =
-            std::log(std::tgamma(freedom / 2.0) / std::tgamma((freedom + parts) / 2.0));
+            density.is_gaussian()
+                ? 0
+                : std::log(std::tgamma(freedom / 2) / std::tgamma((freedom + parts) / 2));
         derive_costs(density, parts, log_gamma_ratio);
         float cost = 0;
         for (int i = 0; i < iterations; ++i) {
@@ -115,7 +121,19 @@ noise_density fit_density(const std::vector<float>& powers, int parts, bool with
             best = density;
         }
     }
-    return best;
+    if (!with_impulses)
+        return best;
+
+    // Allowing for tails that are not there would cost errors in Gaussian noise.
+    noise_density plain;
+    plain.freedom = INFINITY;
+    const float energy = sum_of(bins.size(), [&](int i) { return bins[i].count * bins[i].power; });
+    plain.background_power = std::max(energy / count, least_noise_power);
+    plain.impulse_rate = 1 / (count * count + 4);
+    plain.impulse_power = std::max(1.0f, prior_impulse_ratio * plain.background_power);
+    derive_costs(plain, parts, 0);
+    const float plain_cost = count * plain.background_offset + energy * plain.sharpness;
+    return plain_cost < least_cost + cost_of_tails ? plain : best;
 }
 
 } // namespace gr::adapteq::kernel

@@ -1,22 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "kernel/mlse_channel.h"
-
-#include "kernel/recursive_least_squares.h"
-
-#include <numeric>
+#include "kernel/mlse/channel.h"
 
 namespace gr::adapteq::kernel {
 namespace {
 
 constexpr int wide_passes = 4, narrow_passes = 2;
 constexpr float most_frequency = 0.1f;
-constexpr float least_step = 1.0f / 256;
-
-template <class T>
-float energy_of(const T* taps, int count)
-{
-    return sum_of(count, [=](int i) { return power_of(taps[i]); });
-}
+constexpr float least_step = 1.0f / 128;
+// A steady channel needs only one block in so many.
+constexpr float settled_step = 1.0f / 40;
+constexpr unsigned settled_interval = 4;
 
 /// Taps for a range of lags, fitted to the samples that depend on known symbols alone.
 template <class T>
@@ -66,6 +59,9 @@ public:
                 scores[trial + reach] += power_of(total);
             }
         }
+        // To a chirp a frequency offset looks like a delay: of equal peaks take the nearest.
+        for (int trial = -reach; trial <= reach; ++trial)
+            scores[trial + reach] *= std::pow(1.0f + std::abs(trial), -0.15f);
         frequency =
             (std::max_element(scores.begin(), scores.end()) - scores.begin() - reach) * spacing;
     }
@@ -144,6 +140,8 @@ int best_offset(const std::vector<T>& wide, channel_shape shape, float noise_pow
             energy_of(wide.data(), offset) + energy_of(wide.data() + end, width - end);
         const float ratio =
             energy_of(&wide[offset], shape.taps_in_branch) / (noise_power + left_out);
+        // Of equal choices take the last: the earlier the energy, the more the states hold.
+        best_ratio /= 1.05f;
         if (ratio > best_ratio) {
             best_ratio = ratio;
             best = offset;
@@ -183,7 +181,8 @@ std::optional<channel_fit<T>> fit_channel(const std::vector<T>& samples,
         fit.improve(is_complex<T> && pass < narrow_passes);
 
     const float norm = std::sqrt(energy_of(fit.taps.data(), shape.length));
-    if (!(norm > 1e-3f))
+    // After a false tag the symbols explain next to nothing.
+    if (!(2 * norm * norm > fit.median_power + least_noise_power))
         return {};
     const float count = fit.residuals.size();
     const float hidden = std::sqrt((count + shape.length) / (count - shape.length));
@@ -191,20 +190,35 @@ std::optional<channel_fit<T>> fit_channel(const std::vector<T>& samples,
         tap *= rotation<T>(fit.frequency * lag) / norm;
     for (T& residual : fit.residuals)
         residual *= hidden / norm;
-    return channel_fit<T>{fit.taps, lag, *scale * norm, fit.frequency, fit.residuals};
+    return channel_fit<T>{
+        fit.taps,     lag, *scale * norm, fit.frequency, fit.median_power / (norm * norm),
+        fit.residuals};
 }
 
 template <class T>
-void channel_tracker<T>::restart(const std::vector<T>& taps, int symbols_seen)
+void channel_tracker<T>::restart(const channel_fit<T>& fit, float min_distance)
 {
-    d_taps = taps;
-    d_trend.assign(taps.size(), 0);
-    d_step = float(block) / symbols_seen;
+    d_taps = fit.taps;
+    d_blocks = 0;
+    d_trend.assign(d_taps.size(), 0);
+    d_step = float(block) / fit.residuals.size();
+    d_usual_power = fit.median_power;
+    d_least_kernel_size = min_distance / 4;
 }
 
 template <class T>
-void channel_tracker<T>::update(const T* symbols, const T* residuals, float kernel_size)
+bool channel_tracker<T>::update(const T* symbols, const T* residuals)
 {
+    if (d_step < settled_step && ++d_blocks % settled_interval != 0)
+        return false;
+
+    // It rises slowly, so that a long burst of noise cannot drag the taps away.
+    const int above =
+        sum_of(block, [&](int k) { return int(power_of(residuals[k]) > d_usual_power); });
+    d_usual_power =
+        std::clamp(d_usual_power * (above > block / 2 ? 1.03f : 0.92f), least_noise_power, 1.0f);
+
+    const float kernel_size = this->kernel_size();
     T pulls[block];
     for (int k = 0; k < block; ++k)
         pulls[k] = residuals[k] * correntropy_weight(power_of(residuals[k]), kernel_size);
@@ -223,6 +237,7 @@ void channel_tracker<T>::update(const T* symbols, const T* residuals, float kern
         d_trend[i] += (gradient - d_trend[i]) / 8.0f;
     }
     d_step *= 1 + 0.3f * agreement / std::sqrt(gradient_energy * trend_energy + 1e-20f);
+    return true;
 }
 
 template std::optional<channel_fit<float>> fit_channel(const std::vector<float>&,

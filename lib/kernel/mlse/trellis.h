@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/mlse_noise_model.h"
+#include "kernel/mlse/noise_model.h"
 
 #include <array>
 
@@ -13,23 +13,25 @@ struct survivor_filters {
     static constexpr int lanes = 8;
 
     int length = 0; ///< a multiple of `lanes`
-    std::array<std::vector<float>, num_parts<T>> taps;
-    std::vector<float> sums, next_sums; ///< [survivor][part][length, then zeros]
+    std::array<aligned_vector<float>, num_parts<T>> taps;
+    aligned_vector<float> sums, next_sums; ///< [survivor][part][length, then zeros]
 
     int stride() const { return length + lanes; }
     void set_taps(const T* values, int count);
     void clear(int survivors);
 };
 
-/// What each survivor knows of the next sample. Every array has one item a state.
-struct survivors {
-    std::vector<float> cost;
-    // The rest serves noise with memory, and channels longer than the states.
-    std::vector<float> entry_cost;   ///< cost, with what a background sample adds at least
-    std::vector<float> impulse_cost; ///< what an impulse adds beyond that
-    std::vector<float> level, inverse_level;
-    std::array<std::vector<float>, 2> expected; ///< predicted noise and fed-back taps
-};
+/// What each survivor knows of the next sample: rows of one item a state.
+namespace field {
+constexpr int cost = 0;
+// The rest serves noise with memory, and channels longer than the states.
+constexpr int entry_cost = 1;   ///< cost, with what a background sample adds at least
+constexpr int impulse_cost = 2; ///< what an impulse adds beyond that
+constexpr int inverse_level = 3;
+constexpr int expected = 4;   ///< predicted noise and fed-back taps; real, then imaginary
+constexpr int innovation = 6; ///< of the last sample, likewise
+constexpr int count = 8;
+} // namespace field
 
 /// The arrays of the search, in the form that the vector code reads.
 template <class T>
@@ -40,20 +42,19 @@ struct trellis_data {
 
     // Branch j into state n is item j * num_states + n. Its digits, lowest first, are the
     // symbols from the newest to the oldest.
-    std::vector<int32_t> origin;
-    std::array<std::vector<float>, num_parts<T>> mean;
+    aligned_vector<int32_t> origin;
+    aligned_vector<float> mean; ///< all real parts, then all imaginary ones
 
-    survivors now, next;
+    aligned_vector<float> survivors, next_survivors;
     survivor_filters<T> predictor, feedback;
-    std::array<std::vector<float>, 2> innovation;
 
     // Rings with one row a step.
     unsigned row = 0, row_mask = 0;
-    std::vector<int32_t> chosen_origin;
-    std::vector<float> branch_cost;
+    aligned_vector<int32_t> chosen_origin;
+    aligned_vector<float> branch_cost;
     bool keeps_branch_costs = false;
 
-    bool has_memory() const { return noise.has_memory() || feedback.length > 0; }
+    float* values(int field) { return &survivors[field * num_states]; }
 };
 
 /// Adds, compares and selects for each sample. A NaN fits every branch.
@@ -83,6 +84,7 @@ public:
 
     /// Returns the cost that the samples added to the best path.
     float advance(const T* samples, int count);
+    /// For a known symbol, and a sample that no impulse has hit.
     void advance_known(T sample, int symbol);
 
     /// Writes the best path's symbols for the last `count` steps.
@@ -102,7 +104,7 @@ private:
     int d_num_points;
     int d_state_symbols = 0;
     trellis_data<T> d_data;
-    std::vector<float> d_regret, d_earlier_regret, d_winner, d_soft_bits;
+    aligned_vector<float> d_regret, d_earlier_regret, d_winner, d_soft_bits;
 };
 
 } // namespace gr::adapteq::kernel

@@ -1,0 +1,115 @@
+id: adapteq_mlse_equalizer
+label: MLSE Equalizer
+category: '[Adaptive Equalizers]'
+flags: [python]
+
+parameters:
+- id: type
+  label: Type
+  dtype: enum
+  options: [float, complex]
+  option_labels: [Float, Complex]
+  option_attributes:
+    suffix: [ff, cc]
+    symbols: [real_vector, complex_vector]
+  hide: part
+- id: channel_length
+  label: Channel length
+  dtype: int
+  default: '3'
+- id: constellation
+  label: Constellation
+  dtype: raw
+  default: None
+- id: training_sequence
+  label: Training sequence
+  dtype: ${ type.symbols }
+  default: '[]'
+- id: training_start_tag
+  label: Training start tag
+  dtype: string
+  default: ''
+- id: adapt
+  label: Adapt
+  dtype: bool
+  default: 'True'
+  hide: part
+- id: adapt_after_training
+  label: Adapt after training
+  category: Advanced
+  dtype: bool
+  default: 'True'
+  hide: part
+- id: max_states
+  label: Most states
+  category: Advanced
+  dtype: int
+  default: '256'
+  hide: part
+
+inputs:
+- dtype: ${ type }
+- id: command
+  domain: message
+  optional: true
+
+outputs:
+- label: symbols
+  dtype: ${ type }
+- label: soft bits
+  dtype: float
+  vlen: ${ (len(constellation.points() if hasattr(constellation, 'points') else constellation) - 1).bit_length() if constellation is not None else 1 + (type == 'complex') }
+  optional: true
+- label: state
+  dtype: short
+  optional: true
+
+asserts:
+- ${ 16 <= max_states <= 4096 }
+# At most 64 points, and states that hold at least half of the channel.
+- "${ (lambda bits, length, states: 1 <= bits <= 6 and states >= 2 ** (-(-4 // bits) * bits)
+  and 1 <= length <= max(2 * (min(states.bit_length() - 1, 14 - bits) // bits), 3))(
+  (len(constellation.points() if hasattr(constellation, 'points') else constellation) - 1).bit_length()
+  if constellation is not None else 1 + (type == 'complex'), channel_length, max_states) }"
+- ${ len(training_sequence) == 0 or len(training_sequence) >= 4 * channel_length }
+
+templates:
+  imports: from gnuradio import adapteq
+  make: |-
+    adapteq.mlse_equalizer_${type.suffix}(
+        channel_length=${channel_length},
+        constellation=${constellation},
+        training_sequence=${training_sequence},
+        training_start_tag=${training_start_tag},
+        adapt_after_training=${adapt_after_training},
+        max_states=${max_states})
+    self.${id}.set_adapt(${adapt})
+  callbacks:
+  - set_adapt(${adapt})
+
+documentation: |-
+  A sequence detector that learns the channel and the noise. It treats a sample that an impulse
+  hit as erased, and recovers the symbol from its neighbours.
+
+  Input
+    One sample a symbol, at any level. NaN and infinity count as missing.
+    command: the messages reset and (set_adapt . bool).
+
+  Output
+    symbols: decided points, delay() items late (69 for up to six taps); tags follow them.
+    Training symbols come out as they were given.
+    soft bits: one vector a symbol of log-likelihood ratios, positive for 1. The bits are those
+    of the point's index, most significant first. Put Vector to Stream ahead of an FEC decoder.
+    state: 0 idle, 1 training, 2 tracking. It needs the soft bits to be connected.
+
+  Parameters
+    Channel length: the taps of the channel. Where they lie is found from the training.
+    Constellation: 2 to 64 points, or a constellation object. None is BPSK or unit-power QPSK.
+    Training sequence: known symbols, at least 4 for each tap. Without any, the detector starts
+    from plain decisions, which needs an open eye.
+    Training start tag: training starts at each such tag; if empty, at the first sample.
+    Adapt: off freezes the channel and the noise model.
+    Adapt after training: off lets them change only at the end of a training sequence.
+    Most states: the most survivors. A longer channel feeds its last taps back.
+
+file_format: 1

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Small numerical tools of the sequence detector.
+#pragma once
+
+#include "kernel/samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <vector>
+
+namespace gr::adapteq::kernel {
+
+inline float median_of(std::vector<float> values)
+{
+    const auto middle = values.begin() + values.size() / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
+// log(x) is close to ln 2 * (exponent + f + log_bow * f * (1 - f)) for a mantissa of 1 + f.
+inline constexpr float log_bow = 0.36f;
+inline constexpr float ln_2 = 0.69314718f;
+inline constexpr int32_t bits_of_one = 0x3f800000, mantissa_mask = 0x7fffff;
+
+/// Within 0.007 of log(x), and continuous.
+inline float rough_log(float x)
+{
+    int32_t bits;
+    std::memcpy(&bits, &x, sizeof bits);
+    const float f = (bits & mantissa_mask) * 0x1p-23f;
+    return ln_2 * ((bits - bits_of_one) * 0x1p-23f + log_bow * f * (1 - f));
+}
+
+/// The sum of term(i) for i below count, in eight running sums so that it vectorises.
+template <class Term>
+auto sum_of(int count, Term term)
+{
+    decltype(term(0)) sums[8] = {};
+    int i = 0;
+    for (; i + 8 <= count; i += 8)
+        for (int lane = 0; lane < 8; ++lane)
+            sums[lane] += term(i + lane);
+    for (; i < count; ++i)
+        sums[0] += term(i);
+    return (sums[0] + sums[4]) + (sums[1] + sums[5]) + (sums[2] + sums[6]) + (sums[3] + sums[7]);
+}
+
+template <class T>
+float energy_of(const T* taps, int count)
+{
+    return sum_of(count, [=](int i) { return power_of(taps[i]); });
+}
+
+/// a * b without the standard library's handling of infinities, which stops vectorisation.
+template <class T>
+T times(T a, T b)
+{
+    if constexpr (is_complex<T>)
+        return {a.real() * b.real() - a.imag() * b.imag(),
+                a.real() * b.imag() + a.imag() * b.real()};
+    else
+        return a * b;
+}
+
+template <class T>
+std::vector<T> scaled(const T* values, size_t count, float factor)
+{
+    std::vector<T> result(values, values + count);
+    for (T& value : result)
+        value *= factor;
+    return result;
+}
+
+template <class Item>
+struct cache_line_allocator : std::allocator<Item> {
+    template <class Other>
+    struct rebind {
+        using other = cache_line_allocator<Other>;
+    };
+    static constexpr std::align_val_t line{64};
+
+    Item* allocate(size_t count)
+    {
+        return static_cast<Item*>(operator new(count * sizeof(Item), line));
+    }
+    void deallocate(Item* items, size_t) { operator delete(items, line); }
+};
+
+template <class Item>
+using aligned_vector = std::vector<Item, cache_line_allocator<Item>>;
+
+} // namespace gr::adapteq::kernel
