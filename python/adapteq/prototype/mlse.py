@@ -299,7 +299,7 @@ class SequenceDetector(SymbolKernel):
         """Whether a block is payload and holds a signal, rather than a gap between bursts."""
         loud = np.sum(abs(self._steady[first : first + BLOCK]) ** 2 > 0.1)
         ends = self._states[first : first + BLOCK][[0, -1]]
-        return loud >= BLOCK / 4 and all(ends == State.TRACKING)
+        return bool(loud >= BLOCK / 4) and all(ends == State.TRACKING)
 
     def _decide(self, count: int) -> None:
         first, pending = self._decided, self._searched - self._decided
