@@ -74,14 +74,28 @@ bool symbol_block<T>::check_topology(int ninputs, int)
     return true;
 }
 
+/// A correlator also fires on the echoes of a preamble, and gives each tag its strength.
+template <class T>
+bool symbol_block<T>::is_echo(const tag_t& tag) const
+{
+    constexpr uint64_t longest_echo = 8;
+    return pmt::is_real(tag.value) && pmt::is_real(d_last_start.value) &&
+           tag.offset - d_last_start.offset <= longest_echo * decimation() &&
+           pmt::to_double(tag.value) < pmt::to_double(d_last_start.value);
+}
+
 template <class T>
 int symbol_block<T>::work(int noutput_items, gr_vector_const_void_star& inputs,
                           gr_vector_void_star& outputs)
 {
     d_training_starts.clear();
-    for (const tag_t& tag : move_tags(noutput_items, outputs.size()))
-        if (pmt::eq(tag.key, d_training_key) && !d_kernel->link().training_start_tag.empty())
+    for (const tag_t& tag : move_tags(noutput_items, outputs.size())) {
+        const bool is_named = !d_kernel->link().training_start_tag.empty();
+        if (is_named && pmt::eq(tag.key, d_training_key) && !is_echo(tag)) {
             d_training_starts.push_back(tag.offset - nitems_read(0));
+            d_last_start = tag;
+        }
+    }
 
     const auto* reference = inputs.size() > 1 ? static_cast<const T*>(inputs[1]) : nullptr;
     return d_kernel->process(static_cast<const T*>(inputs[0]), size_t(noutput_items) * decimation(),

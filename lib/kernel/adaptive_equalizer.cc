@@ -3,8 +3,6 @@
 
 #include "kernel/adaptive/supervisor.h"
 
-#include <iostream>
-
 namespace gr::adapteq::kernel {
 namespace {
 
@@ -24,8 +22,7 @@ template <class T>
 adaptive_equalizer<T>::adaptive_equalizer(const adaptive_settings<T>& settings)
     : symbol_kernel<T>(settings.link, delay_of(checked(settings)), delay_of(checked(settings)),
                        checked_ports(settings)),
-      d_settings(settings),
-      d_log([](const std::string& text) { std::cerr << "adapteq: " << text << std::endl; }),
+      d_settings(settings), d_log(log_to_standard_error),
       d_supervisor(std::make_unique<supervisor<T>>(d_settings))
 {
 }
@@ -103,6 +100,13 @@ template <class T>
 void adaptive_equalizer<T>::set_kernel_size(std::optional<double> kernel_size)
 {
     retune(&adaptive_settings<T>::kernel_size, kernel_size);
+}
+
+template <class T>
+adaptive_settings<T> adaptive_equalizer<T>::settings() const
+{
+    const std::lock_guard lock(this->d_mutex);
+    return d_settings;
 }
 
 template <class T>

@@ -9,8 +9,6 @@
 namespace gr::adapteq::kernel {
 namespace {
 
-constexpr uint64_t endless = std::numeric_limits<uint64_t>::max();
-
 uint64_t divide_up(uint64_t samples, int sps) { return (samples + sps - 1) / sps; }
 
 template <class T>

@@ -1,9 +1,10 @@
 # Written by scripts/stubs from the bindings; do not edit.
 from __future__ import annotations
+import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'adaptive_kernel_cc', 'adaptive_kernel_ff', 'channel_filter_cc', 'channel_filter_ff', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_repairer_cc', 'impulse_repairer_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'lms_kernel_cc', 'lms_kernel_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'mlse_kernel_cc', 'mlse_kernel_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'neural_kernel_cc', 'neural_kernel_ff', 'noise_generator_c', 'noise_generator_f', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'rmc_kernel_cc', 'rmc_kernel_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smee_kernel_cc', 'smee_kernel_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'smzep_kernel_cc', 'smzep_kernel_ff', 'symbol_block_cc', 'symbol_block_ff', 'symbol_kernel_cc', 'symbol_kernel_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'adaptive_kernel_cc', 'adaptive_kernel_ff', 'channel_filter_cc', 'channel_filter_ff', 'delaying_block', 'equalizer_bank', 'fir_channel_cc', 'fir_channel_ff', 'impulse_repairer_cc', 'impulse_repairer_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'lms_kernel_cc', 'lms_kernel_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'mlse_kernel_cc', 'mlse_kernel_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'neural_kernel_cc', 'neural_kernel_ff', 'noise_generator_c', 'noise_generator_f', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'rmc_kernel_cc', 'rmc_kernel_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smee_kernel_cc', 'smee_kernel_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'smzep_kernel_cc', 'smzep_kernel_ff', 'symbol_block_cc', 'symbol_block_ff', 'symbol_kernel_cc', 'symbol_kernel_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -92,6 +93,10 @@ class symbol_block_cc(delaying_block):
         """
         Switch adaptation on or off from the next output.
         """
+class adaptive_algorithm(gnuradio.digital.digital_python.adaptive_algorithm):
+    """
+    One of our rules for GNU Radio's own equalizers.
+    """
 class adaptive_equalizer_ff(symbol_block_ff):
     """
     The block that smzep_equalizer, smee_equalizer, lms_equalizer and rmc_equalizer make.
@@ -203,6 +208,29 @@ class adaptive_kernel_cc(symbol_kernel_cc):
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """
         The taps for the next output: newest sample first, then the feedback taps.
+        """
+class equalizer_bank:
+    """
+    Many streams, one to a vector lane; see Equalizer.
+    """
+    @staticmethod
+    def suits(model: adaptive_kernel_ff) -> bool:
+        """
+        Whether a bank can run copies of this equalizer.
+        """
+    def __init__(self, model: adaptive_kernel_ff, num_streams: int) -> None:
+        ...
+    def divergences(self) -> list[int]:
+        """
+        How often each stream's taps have been reset.
+        """
+    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], with_errors: bool) -> tuple:
+        """
+        Return the symbols and the errors.
+        """
+    def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
+        """
+        The taps of each stream in turn.
         """
 class impulsive_noise_source_f(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
@@ -790,6 +818,18 @@ class impulse_repairer_cc:
         """
         Start a new stream.
         """
+def adaptive_algorithm_smee(constellation: gnuradio.digital.digital_python.constellation = None, step_size: float | None = None, kernel_size: float | None = None) -> adaptive_algorithm:
+    """
+    The rule for digital.linear_equalizer and digital.decision_feedback_equalizer.
+    constellation is a digital.constellation (None is unit-power QPSK). Sizes that
+    are left out tune themselves.
+    """
+def adaptive_algorithm_smzep(constellation: gnuradio.digital.digital_python.constellation = None, step_size: float | None = None, kernel_size: float | None = None) -> adaptive_algorithm:
+    """
+    The rule for digital.linear_equalizer and digital.decision_feedback_equalizer.
+    constellation is a digital.constellation (None is unit-power QPSK). Sizes that
+    are left out tune themselves.
+    """
 def lms_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.

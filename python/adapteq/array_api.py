@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
+from .many_streams import ManyStreams
 
 
 def sample_type(dtype: DTypeLike) -> np.dtype:
@@ -31,6 +34,8 @@ class Equalizer:
 
     `rule` is "smzep", "smee", "lms", "rmc", "mlse" or "neural". The other arguments and methods
     (`taps()`, `set_step_size()`, `reset()`, `delay()` and so on) are those of the block.
+
+    Given arrays of shape (streams, samples), it runs one equalizer on each row.
     """
 
     def __init__(self, rule: str = "smzep", dtype: DTypeLike = np.float32, **arguments: Any):
@@ -38,7 +43,10 @@ class Equalizer:
         kernels = self._kernels()
         if rule not in kernels:
             raise ValueError(f"rule is {rule!r}, but must be one of {', '.join(sorted(kernels))}")
-        self._kernel = kernels[rule](**arguments)
+        self._make_kernel = partial(kernels[rule], **arguments)
+        self._kernel = self._make_kernel()
+        self._early_calls: list[Callable[[Any], None]] = []
+        self._stream_shape: tuple[int, ...] | None = None
 
     def _kernels(self) -> dict[str, Callable[..., Any]]:
         suffix = "_kernel_cc" if self.dtype.kind == "c" else "_kernel_ff"
@@ -51,7 +59,17 @@ class Equalizer:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self._kernel, name)
+        method = getattr(self._kernel, name)
+        if self._stream_shape is not None or not name.startswith(("set_", "load_")):
+            return method
+
+        # Until the first samples show how many streams there are, setters apply to all to come.
+        def set_for_all(*arguments: Any, **keywords: Any) -> None:
+            getattr(self._kernel, name)(*arguments, **keywords)
+            if self._stream_shape is None:
+                self._early_calls.append(methodcaller(name, *arguments, **keywords))
+
+        return set_for_all
 
     def process(
         self,
@@ -88,13 +106,27 @@ class Equalizer:
         for start in training_starts:
             if start < 0:
                 raise ValueError(f"an item of training_starts is {start}, but must be 0 or more")
-        if samples.ndim != 1:
-            raise ValueError(f"the shape of x is {samples.shape}, but must be (samples,)")
+        if samples.shape[:-1] != self._stream_shape or samples.ndim == 0:
+            self._take_shape(samples.shape)
         return self._kernel.process(samples, reference, training_starts, outputs)
+
+    def _take_shape(self, shape: tuple[int, ...]) -> None:
+        if self._stream_shape is not None:
+            expected = ", ".join([*map(str, self._stream_shape), "samples"])
+            raise ValueError(f"the shape of x is {shape}, but must stay ({expected})")
+        if len(shape) == 2 and shape[0] > 0:
+            self._kernel = ManyStreams(self._make_kernel, shape[0], self._early_calls)
+        elif len(shape) != 1:
+            raise ValueError(
+                f"the shape of x is {shape}, but must be (samples) or (streams, samples)"
+            )
+        self._stream_shape = shape[:-1]
 
     def flush_all(self, outputs: Sequence[str] = ()) -> dict[str, np.ndarray]:
         """Like `flush`, with the outputs of `process_all`."""
-        missing = np.full(self.delay() * self.sps(), np.nan, self.dtype)
+        missing = np.full(
+            (*(self._stream_shape or ()), self.delay() * self.sps()), np.nan, self.dtype
+        )
         return self.process_all(missing, outputs=outputs)
 
     def flush(self) -> np.ndarray:

@@ -40,9 +40,11 @@ protected:
 
 private:
     void handle_command(pmt::pmt_t message);
+    bool is_echo(const tag_t& tag) const;
 
     const std::shared_ptr<kernel::symbol_kernel<T>> d_kernel;
     const pmt::pmt_t d_training_key;
+    tag_t d_last_start;
     std::vector<size_t> d_training_starts;
     std::map<std::string, std::function<void(const pmt::pmt_t&)>> d_commands;
 };

@@ -281,11 +281,9 @@ bool adaptive_filter<T>::has_diverged(symbol_range block) const
 {
     size_t wild = 0;
     for (size_t k = block.first; k < block.end(); ++k)
-        wild += !(power_of(data.errors[k]) <=
-                  1e3f * std::max(power_of(data.desired[k]), data.points.power()));
-    // A loud stretch of input gives wild errors too, but leaves the taps as they were.
+        wild += is_wild(data.errors[k], data.desired[k], data.points.power());
     const double sane_energy = d_saved.symbol ? energy_of(d_saved.taps) : 0;
-    return 2 * wild > block.count && !(energy_of(data.taps) <= 100 * sane_energy);
+    return 2 * wild > block.count && !(energy_of(data.taps) <= divergent_growth * sane_energy);
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "kernel/adaptive/divergence.h"
 #include "kernel/adaptive/tuner.h"
 #include "kernel/carrier_loop.h"
 

@@ -110,6 +110,19 @@ HWY_INLINE void window_factors(const numbers<T>* errors, size_t window, reals ga
     }
 }
 
+/// Slides a new error into the window, and brings the factors up to date.
+template <class Rule, class T>
+HWY_INLINE void advance_window(numbers<T> error, numbers<T>* errors, size_t window, reals gain,
+                               const kernel_shape& kernel, numbers<T>* factors)
+{
+    for (size_t i = window - 1; i > 0; --i) {
+        errors[i] = errors[i - 1];
+        factors[i] = factors[i - 1];
+    }
+    errors[0] = error;
+    window_factors<Rule, T>(errors, Rule::on_differences ? window : 1, gain, kernel, factors);
+}
+
 } // namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive
 HWY_AFTER_NAMESPACE();
 

@@ -48,21 +48,20 @@ void adapt_directly(workspace<T>& data, symbol_range range, bool decide, reals g
                     const kernel_shape& kernel)
 {
     const size_t window = data.window;
-    numbers<T> errors[max_window], factors[max_window];
+    numbers<T> errors[max_window], factors[max_window], turned[max_window];
     for (size_t j = 0; j < window; ++j)
         errors[j] = all(data.past_errors[j]);
+    window_factors<Rule, T>(errors, window, gain, kernel, factors);
 
     for (size_t k = range.first; k < range.end(); ++k) {
-        for (size_t j = window - 1; j > 0; --j)
-            errors[j] = errors[j - 1];
-        errors[0] = equalize_one(data, k, decide);
-        window_factors<Rule, T>(errors, window, gain, kernel, factors);
+        advance_window<Rule, T>(equalize_one(data, k, decide), errors, window, gain, kernel,
+                                factors);
         move_taps(data.taps.at(data.forward_size), data.feedback_size, data.num_feedback, factors,
                   window, data.feedback_line(k), 1);
         for (size_t j = 0; data.turning && j < window; ++j)
-            factors[j] = times_conj(factors[j], all(data.ramp[k - data.ramp_origin]));
-        move_taps(data.taps.at(0), data.forward_size, data.num_forward, factors, window,
-                  data.delay_line(k), data.sps);
+            turned[j] = times_conj(factors[j], all(data.ramp[k - data.ramp_origin]));
+        move_taps(data.taps.at(0), data.forward_size, data.num_forward,
+                  data.turning ? turned : factors, window, data.delay_line(k), data.sps);
     }
     for (size_t j = 0; j < window; ++j)
         data.past_errors[j] = first_lane(errors[j]);

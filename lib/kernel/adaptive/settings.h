@@ -11,10 +11,6 @@ namespace gr::adapteq::kernel {
 inline constexpr int max_window = 64;
 inline constexpr int max_recursive_taps = 1024;
 
-inline constexpr const char* divergence_report =
-    "the taps diverged and were reset. The step is probably too large for this input level: lower "
-    "step_size, or leave it out. Further resets are only counted, in status().";
-
 inline const rule_traits& traits_of(const std::string& rule)
 {
     std::string names = "one of";

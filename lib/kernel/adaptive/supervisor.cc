@@ -10,6 +10,7 @@ namespace gr::adapteq::kernel {
 template <class T>
 supervisor<T>::supervisor(const adaptive_settings<T>& settings)
     : filter(settings), lock(filter.data.points.min_distance(), is_complex<T>),
+      centre_tap(std::min(delay_of(settings) * settings.link.sps, settings.num_taps - 1)),
       d_settings(settings), d_origin(origin::blank)
 {
     if (!settings.initial_taps.empty())
@@ -32,27 +33,37 @@ void supervisor<T>::produce(const symbol_span<T>& span, bool adapts, void* const
     T* const symbols = static_cast<T*>(outputs[0]);
     T* const errors = static_cast<T*>(outputs[1]);
     T* const taps = static_cast<T*>(outputs[2]);
-    if (outputs[3])
-        std::fill_n(static_cast<link_state*>(outputs[3]), span.count, span.state);
-    if (span.starts || span.state != d_state || adapts != d_adapts)
-        change_state(span, adapts);
-
+    link_state* const states = static_cast<link_state*>(outputs[3]);
     workspace<T>& data = filter.data;
+    d_false_start &= !span.starts && span.state == link_state::training;
+
     for (size_t done = 0; done < span.count;) {
-        if (d_block_filled == 0)
-            open_block(span.known ? span.known_left - done : UINT64_MAX);
+        const bool starts = span.starts && done == 0;
+        const link_state state = d_false_start ? link_state::tracking : span.state;
+        const bool learns = adapts && (!d_false_start || d_settings.link.adapt_after_training);
+        if (starts || state != d_state || learns != d_adapts)
+            change_state(state, starts, learns);
+
+        const bool training = state == link_state::training;
+        if (d_block_filled == 0) {
+            d_endless_training = span.known_left == endless;
+            open_block(training ? span.known_left - done : endless);
+        }
         symbol_range range{data.position,
                            std::min(span.count - done, d_block_length - d_block_filled)};
         if (taps) {
             filter.read_taps(taps + done * (data.num_forward + data.num_feedback));
             range.count = 1;
         }
-        run(range, span.known ? span.known + done : nullptr);
+        run(range, training ? span.known + done : nullptr);
+
         filter.arithmetic->join(data.outputs.at(range.first), range.count, symbols + done);
-        if (errors && d_state == link_state::idle)
+        if (errors && state == link_state::idle)
             std::fill_n(errors + done, range.count, T());
         else if (errors)
             filter.arithmetic->join(data.errors.at(range.first), range.count, errors + done);
+        if (states)
+            std::fill_n(states + done, range.count, state);
 
         done += range.count;
         if (d_block_filled == d_block_length)
@@ -100,25 +111,24 @@ void supervisor<T>::set_taps(const std::vector<T>& taps)
 }
 
 template <class T>
-void supervisor<T>::change_state(const symbol_span<T>& span, bool adapts)
+void supervisor<T>::change_state(link_state state, bool starts, bool adapts)
 {
     // A reference ends without notice, so its last block is still open.
-    const bool training_ends = d_state == link_state::training && span.state != d_state;
+    const bool training_ends = d_state == link_state::training && state != d_state;
     if (training_ends && d_block_filled > 0 && d_adapts &&
         (adapts || !d_settings.link.adapt_after_training))
         finish_block(true);
     interrupt();
-    d_state = span.state;
+    d_state = state;
     d_adapts = adapts;
 
     if (d_state == link_state::training) {
         const bool is_published_start = !self_tuned() && d_origin <= origin::given;
-        if (span.starts || d_stage == stage::searching)
+        if (starts || d_stage == stage::searching)
             d_stage = is_published_start ? stage::following : stage::probing;
         d_hopeless_blocks = 0;
     } else if (d_state == link_state::tracking && adapts) {
-        if (d_origin == origin::blank ||
-            (span.starts && d_origin != origin::given && !lock.locked()))
+        if (d_origin == origin::blank || (starts && d_origin != origin::given && !lock.locked()))
             start_search(false);
         else if (d_stage != stage::searching)
             d_stage = stage::following;

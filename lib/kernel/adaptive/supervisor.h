@@ -27,6 +27,8 @@ public:
 
     adaptive_filter<T> filter;
     lock_monitor lock;
+    /// Where a blind search puts its one tap.
+    size_t centre_tap;
 
 private:
     enum class stage {
@@ -40,13 +42,14 @@ private:
     bool self_tuned() const { return !given_step(d_settings, d_state); }
     learning usual_learning() const;
 
-    void change_state(const symbol_span<T>& span, bool adapts);
+    void change_state(link_state state, bool starts, bool adapts);
     void open_block(uint64_t known_left);
     void run(symbol_range range, const T* known);
     void finish_block(bool ends_training);
 
     // supervisor_training.h
     void probe(symbol_range block, bool ends_training);
+    bool is_false_start() const;
     void judge_old_taps(bool ends_training);
     void judge_old_taps_under_given_step();
     void rehearse(bool ends_training);
@@ -74,6 +77,8 @@ private:
     size_t d_trained = 0;      ///< symbols since the probe began
     float d_trained_level = 0; ///< the error level when training last ended
     int d_hopeless_blocks = 0;
+    bool d_endless_training = false;
+    bool d_false_start = false; ///< the rest of this training sequence is taken as data
 
     int d_clean_blocks = 0;
     std::optional<int> d_patience; ///< symbols left to lock before a search begins

@@ -100,9 +100,8 @@ void supervisor<T>::start_from_centre_tap()
 {
     workspace<T>& data = filter.data;
     const float input_power = filter.tuning.input.power();
-    const size_t centre = std::min(delay_of(d_settings) * data.sps, data.num_forward - 1);
     filter.write_taps({});
-    data.taps.set(data.slot(centre),
+    data.taps.set(data.slot(centre_tap),
                   input_power > 0 ? std::sqrt(data.points.power() / input_power) : 1);
     filter.carrier.restart();
     d_origin = origin::blind;

@@ -17,10 +17,49 @@ void supervisor<T>::probe(symbol_range block, bool ends_training)
     const size_t needed = d_origin == origin::blank ? block_length : 2 * block_length;
     if (d_trained < needed && !ends_training)
         return;
-    if (self_tuned())
-        judge_old_taps(ends_training);
-    else
+    if (!self_tuned())
         judge_old_taps_under_given_step();
+    else if (is_false_start())
+        d_false_start = true;
+    else
+        judge_old_taps(ends_training);
+}
+
+/// An impulse can fire a correlator in the middle of a burst. The old taps then go on giving
+/// clean symbols, which are not the training symbols at any phase or nearby time.
+template <class T>
+bool supervisor<T>::is_false_start() const
+{
+    constexpr int count = 2 * block_length, reach = 8;
+    const workspace<T>& data = filter.data;
+    if (d_origin != origin::learnt || d_endless_training || d_trained != count)
+        return false;
+
+    const size_t first = data.position - count;
+    const float tolerance = data.points.min_distance() * (is_complex<T> ? 0.2f : 0.1f);
+    T decisions[count];
+    int clean = 0;
+    for (int k = 0; k < count; ++k) {
+        const T output = data.outputs[first + k];
+        decisions[k] = data.points.points()[data.points.nearest_index(output)];
+        clean += power_of(output - decisions[k]) < tolerance * tolerance;
+    }
+    if (clean < count * 5 / 8)
+        return false;
+
+    for (int shift = -reach; shift <= reach; ++shift) {
+        T match = 0;
+        float decided_energy = 0, known_energy = 0;
+        for (int k = std::max(0, -shift); k < std::min(count, count - shift); ++k) {
+            const T known = data.desired[first + k + shift];
+            match += product(decisions[k], conjugate(known));
+            decided_energy += power_of(decisions[k]);
+            known_energy += power_of(known);
+        }
+        if (power_of(match) >= (is_complex<T> ? 0.3f : 0.4f) * decided_energy * known_energy)
+            return false;
+    }
+    return true;
 }
 
 template <class T>

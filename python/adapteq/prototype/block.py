@@ -38,6 +38,7 @@ class equalizer_block(gr.decim_block):
             decim=equalizer.sps(),
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
+        self._last_start, self._last_strength = 0, np.nan
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         equalizer = self.equalizer
@@ -46,7 +47,13 @@ class equalizer_block(gr.decim_block):
         starts = []
         for tag in self.get_tags_in_window(0, 0, count):
             if training_key and pmt.eq(tag.key, pmt.intern(training_key)):
-                starts.append(tag.offset - self.nitems_read(0))
+                strength = pmt.to_double(tag.value) if pmt.is_real(tag.value) else np.nan
+                is_echo = (
+                    tag.offset - self._last_start <= 8 * sps and strength < self._last_strength
+                )
+                if not is_echo:
+                    starts.append(tag.offset - self.nitems_read(0))
+                    self._last_start, self._last_strength = tag.offset, strength
             moved = -(-tag.offset // sps) + equalizer.delay()
             for port in range(len(output_items)):
                 self.add_item_tag(port, moved, tag.key, tag.value, tag.srcid)

@@ -66,6 +66,7 @@ public:
     void set_tracking_step_size(std::optional<double> tracking_step_size);
     void set_kernel_size(std::optional<double> kernel_size);
 
+    adaptive_settings<T> settings() const;
     link_status status() const;
     /// The status at each gain or loss of lock since the last call; at most the latest 256.
     std::vector<link_status> take_lock_changes();

@@ -46,6 +46,9 @@ struct output_port {
     int width = 1;
 };
 
+/// What is left of a reference.
+inline constexpr uint64_t endless = UINT64_MAX;
+
 /// Consecutive outputs that share a state.
 template <class T>
 struct symbol_span {
