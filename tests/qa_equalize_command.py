@@ -168,11 +168,12 @@ def test_sequence_detector_removes_the_errors_that_impulses_cause():
     assert figures["payload"]["after"]["ser"] < 1e-3
 
 
-def test_neural_equalizer_decodes(link):
-    figures = equalize(
-        "rx.f32 --symbols sent.f32 --training-length 6000 --rule neural --plot p.png"
-    )
-    assert figures["payload"]["after"]["ser"] < figures["payload"]["before"]["ser"] / 5
+def test_neural_equalizer_decodes_and_can_start_from_saved_weights(link):
+    options = "rx.f32 --symbols sent.f32 --rule neural"
+    trained = equalize(f"{options} --training-length 6000 --save-weights w.json --plot p.png")
+    loaded = equalize(f"{options} --training-start 1 --training-length 4 --weights-file w.json")
+    for figures in (trained, loaded):
+        assert figures["payload"]["after"]["ser"] < figures["payload"]["before"]["ser"] / 10
 
 
 def test_suppressor_ahead_of_the_matched_filter_removes_errors():

@@ -11,8 +11,10 @@ a symbol and begins with the first training symbol. Examples:
 import argparse
 import ast
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from ..recording import constellations, readers, report, symbols
@@ -29,7 +31,9 @@ _BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
     "channel_length": (int, "for mlse, in symbols (default: 3)"),
     "hidden_units": (int, "for neural (default: 32)"),
     "loss_order": (int, "for neural (default: 1, cross-entropy)"),
+    "weights_file": (str, "for neural: start from these weights"),
 }
+_METAVARS = {int: "N", float: "X", str: "FILE"}
 _PLOT_FORMATS = ("png", "svg", "pdf")
 
 
@@ -104,9 +108,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "impulses from the data; neural is for nonlinear channels (default: smzep)",
     )
     for name, (kind, text) in _BLOCK_OPTIONS.items():
-        add(
-            f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=text
-        )
+        add(f"--{name.replace('_', '-')}", type=kind, metavar=_METAVARS[kind], help=text)
     add(
         "--set",
         type=_assignment,
@@ -121,6 +123,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep-lead-in", action="store_true", help="also write what comes before the training")
     add("--plot", metavar="FILE", help="the report, as .png, .svg or .pdf")
     add("--json", nargs="?", const="-", metavar="FILE", help="the figures, for scripts")
+    add("--save-weights", metavar="FILE", help="what the neural equalizer has learnt")
     add("-q", "--quiet", action="store_true", help="print neither progress nor the table")
 
 
@@ -148,10 +151,13 @@ def run(arguments: argparse.Namespace) -> None:
         )
         inputs = [
             *recording.files,
+            *filter(None, [arguments.weights_file]),
             *(path for file in (training, all_symbols, known) if file for path in file.files),
         ]
         files = stack.enter_context(
-            create_outputs((arguments.output, arguments.plot, arguments.json), inputs)
+            create_outputs(
+                (arguments.output, arguments.plot, arguments.json, arguments.save_weights), inputs
+            )
         )
         writer = (
             SymbolWriter(files[arguments.output], recording.dtype) if arguments.output else None
@@ -163,6 +169,11 @@ def run(arguments: argparse.Namespace) -> None:
             from ..recording import plot
 
             files[arguments.plot].write(plot.draw(result, sent, readers.format_of(arguments.plot)))
+        if arguments.save_weights:
+            with tempfile.TemporaryDirectory() as folder:
+                weights = Path(folder, "weights.json")
+                result.equalizer.save_weights(str(weights))
+                files[arguments.save_weights].write(weights.read_bytes())
         if arguments.json:
             files[arguments.json].write(report.as_json(result.summary))
     if not arguments.quiet and arguments.json != "-":
@@ -186,6 +197,7 @@ def _check(arguments: argparse.Namespace) -> None:
         and not given.blind,
         "--blind needs --constellation, and takes no known symbols": given.blind
         and (not given.constellation or given.training or given.symbols),
+        "--save-weights needs --rule neural": given.save_weights and given.rule != "neural",
         "--known needs --symbols": given.known and not given.symbols,
         "--keep-lead-in and --burst-length exclude each other": given.keep_lead_in
         and given.burst_length,
@@ -231,7 +243,16 @@ def _within(kind: type, lowest: float, highest: float) -> Callable[[str], Any]:
 
 def _assignment(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
-    if name in ("sps", "constellation", "training_sequence", "training_start_tag", "dtype", "rule"):
+    if name in (
+        "sps",
+        "constellation",
+        "training_sequence",
+        "training_start_tag",
+        "dtype",
+        "rule",
+        "weights_file",
+        "save_file",
+    ):
         raise argparse.ArgumentTypeError(f"{name} is set by the other options")
     try:
         return name, ast.literal_eval(value)

@@ -66,6 +66,33 @@ def are_indices(symbols: NDArray) -> bool:
     return len(symbols) > 0 and bool(np.all(symbols == np.abs(np.round(symbols.real))))
 
 
+def better_fit(payload: NDArray, points: NDArray) -> str | None:
+    """Name a larger constellation on which the symbols that miss `points` cluster, if any.
+
+    Noise and impulses make symbols miss too, but do not make them cluster.
+    """
+    is_complex = np.iscomplexobj(payload)
+    outermost = np.max(np.abs(points))
+    misses = np.abs(payload - metrics.decide(payload, points))
+    for name, rival in NAMED.items():
+        if not len(points) < len(rival) <= 64 or (rival.imag.any() and not is_complex):
+            continue
+        # The training may have the payload's power, or use its outer or its inner points.
+        sizes = np.abs(rival)
+        for scale in (_rms(points) / _rms(rival), outermost / sizes.max(), outermost / sizes.min()):
+            for turn in np.exp(0.125j * np.pi * np.arange(3)) if is_complex else [1]:
+                moved = scale * turn * rival
+                spacing = np.abs(moved[1:] - moved[0]).min()
+                strays = payload[misses > 0.3 * spacing]
+                nearest = metrics.nearest_indices(strays, moved)
+                # Chance puts a quarter of the strays, at most, so near a point.
+                near = np.abs(strays - moved[nearest]) < (0.25 if is_complex else 0.12) * spacing
+                is_spread = len(set(nearest[near])) >= (len(rival) - len(points)) / 2
+                if len(strays) >= 40 and near.mean() > 0.65 and is_spread:
+                    return name
+    return None
+
+
 def _scale_named(name: str, symbols: NDArray) -> NDArray:
     points = NAMED[name]
     if len(symbols) == 0 or are_indices(symbols):
@@ -85,7 +112,7 @@ def _infer(symbols: NDArray) -> Constellation:
         # A short sequence may miss some points by chance, but a long one misses none.
         unseen = len(points) * (1 - 1 / len(points)) ** len(symbols)
         is_likely = 0 <= len(points) - len(distinct) <= 2 * unseen + 2 * (unseen > 1e-3)
-        if is_likely and (fitted := _fit(points, distinct)) is not None:
+        if is_likely and len(distinct) > 1 and (fitted := _fit(points, distinct)) is not None:
             return Constellation(name, fitted)
     if not 2 <= len(distinct) <= min(MAX_POINTS, len(symbols) // 6):
         raise ValueError(

@@ -45,6 +45,7 @@ class Result:
     summary: dict[str, Any]
     excerpt: Selection
     taps: NDArray | None
+    equalizer: Equalizer
 
 
 def equalize_recording(
@@ -113,7 +114,7 @@ def equalize_recording(
         "taps": None if runner.taps is None else report.numbers(runner.taps),
         "warnings": scorer.warnings() + _cut_bursts(bursts, num_symbols),
     }
-    return Result(summary, scorer.excerpt(), taps)
+    return Result(summary, scorer.excerpt(), taps, equalizer)
 
 
 def _make_equalizer(sent: SentSymbols, settings: Settings, dtype: np.dtype) -> Equalizer:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .. import metrics
 from ..array_api import equalize
+from . import constellations
 from .bursts import Bursts, Selection
 from .symbols import MAX_TRAINING, SentSymbols
 
@@ -90,27 +91,19 @@ class Scorer:
         return Selection(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _check_constellation(self) -> None:
-        """Refuse a guessed constellation if the first payload does not keep to it."""
-        length, points = len(self._sent.training), self._sent.points
+        """Refuse a guessed constellation if the first payload plainly keeps to another."""
+        training, points = self._sent.training, self._sent.points
         excerpt = self.excerpt()
         after = excerpt.after
         if self._gives_decisions:
             # Decisions always fit, so a linear equalizer takes a look instead.
             after = equalize(
-                excerpt.before, "rmc", constellation=points, training_sequence=self._sent.training
+                excerpt.before, "rmc", constellation=points, training_sequence=training
             ).symbols
-        trained, payload = after[max(length - 64, length // 2) : length], after[length:][:128]
-        if len(payload) < 128 or not len(trained):
-            return
-        power = np.mean(np.abs(points) ** 2)
-        trained_error = np.median(np.abs(trained - self._sent.training[-len(trained) :]) ** 2)
-        payload_error = np.median(np.abs(payload - metrics.decide(payload, points)) ** 2)
-        # Either half may be the silence after a short burst.
-        is_signal = np.median(np.abs(payload.reshape(2, -1)) ** 2, axis=1).min() > 0.3 * power
-        if is_signal and payload_error > max(6 * trained_error, 0.02 * power):
+        if rival := constellations.better_fit(after[len(training) :][:128], points):
             raise ValueError(
                 f"the training sequence is {self._sent.constellation_name}, but the symbols after "
-                "it look like another constellation; give theirs with --constellation"
+                f"it look like {rival}; give their points with --constellation"
             )
 
     def _score_known(self) -> None:
