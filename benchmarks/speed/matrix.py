@@ -10,7 +10,7 @@ import pmt
 from gnuradio import adapteq, analog, filter, gr
 from gnuradio.adapteq import peers
 
-from . import equalizers, native
+from . import equalizers, hostile, native
 from .equalizers import Setup
 from .race import Peer, Row
 from .signals import cycle_of
@@ -27,7 +27,7 @@ GRID = "Every rule and mode"
 def all_rows(effort: Effort) -> list[Row]:
     """The whole benchmark."""
     sections = (_grid, _flowgraphs, _other_equalizers, _sample_blocks, _array_calls, _scaling)
-    return [row for section in sections for row in section(effort)]
+    return [row for section in (*sections, hostile.rows) for row in section(effort)]
 
 
 def _liquid(setup: Setup, effort: Effort) -> Peer:
