@@ -159,6 +159,12 @@ def _array_calls(effort: Effort) -> Iterator[Row]:
 
 def _scaling(effort: Effort) -> Iterator[Row]:
     row = partial(Row, "Many streams, two threads and the command line")
+    for rule in RULES[:3]:
+        setup = Setup(rule, mode="trained", step="given")
+        timer = partial(equalizers.streams_timer, setup, effort, 32)
+        target = 25 if rule == "smzep" else None
+        yield row(f"{setup}; 32 streams in all", timer, _liquid(setup, effort), target)
+
     threads = partial(equalizers.threads_timer, Setup(), effort)
     one_thread = Peer("one thread", "", partial(threads, 1))
     yield row(f"{Setup()}; two threads", partial(threads, 2), one_thread, 1.8, is_peer_ours=True)
