@@ -85,6 +85,8 @@ def test_output_is_that_of_the_array_api_and_figures_are_those_of_the_output(lin
     assert payload["symbols"] == len(scored)
     assert payload["after"]["mse_db"] == pytest.approx(metrics.mse_db(output[scored], sent))
     assert payload["after"]["errors"] == 0
+    median = metrics.decibels(np.median((output[scored] - sent) ** 2))
+    assert payload["after"]["median_db"] == pytest.approx(median, abs=0.1)
     raw = link.samples[scored + 1]
     assert payload["before"]["mse_db"] == pytest.approx(metrics.mse_db(raw, sent), abs=0.2)
     assert payload["before"]["ser"] == pytest.approx(
@@ -206,7 +208,7 @@ def test_pipe_gives_the_same_symbols_as_files(link, name):
     data = Path(name).read_bytes()
     whole = subprocess.run(command, input=data, capture_output=True, check=True)
     assert whole.stdout == Path("out.f32").read_bytes()
-    assert b"MSE after" in whole.stderr
+    assert b"median error" in whole.stderr
     cut = subprocess.run(command, input=data[:-6], capture_output=True)
     assert cut.returncode == 1 and b"truncated" in cut.stderr
 
@@ -277,7 +279,8 @@ def test_memory_does_not_grow_with_the_recording(link, monkeypatch):
     for repeats in (50, 500):
         np.tile(link.samples, repeats).tofile("rx.f32")
         tracemalloc.start()
-        assert equalize("rx.f32 -t training.f32 -o out.f32")["num_starts"] == repeats
+        figures = equalize("rx.f32 -t training.f32 -o out.f32")
+        assert figures["payload"]["symbols"] == repeats * 7000 - 1
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 2**20

@@ -61,6 +61,11 @@ class Bursts:
         parts = [self._output[low:high] for low, high in zip(lows, highs, strict=True)]
         return np.concatenate(parts)
 
+    def size(self, low: int) -> int:
+        """Return how many symbols of this block have a position of `low` or more."""
+        lows, highs = self._ranges(low, None)
+        return int(np.sum(highs - lows))
+
     def select(
         self, low: int, high: int | None = None, stride: int = 1, burst_limit: int | None = None
     ) -> Selection:

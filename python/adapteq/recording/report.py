@@ -32,6 +32,7 @@ def scores(tally: Tally, has_after: bool = True) -> dict[str, Any] | None:
         errors = None if tally.errors is None else int(tally.errors[column])
         result[name] = {
             "mse_db": float(metrics.decibels(mse)) if 0 < mse < np.inf else None,
+            "median_db": tally.median_db(column),
             "errors": errors,
             "ser": None if errors is None else errors / tally.symbols,
         }
@@ -57,22 +58,21 @@ def as_text(summary: dict[str, Any]) -> str:
         f"Constellation  {summary['constellation']}, {len(summary['points'])} points",
         f"Output         {summary['output_symbols']:,} symbols from {summary['rule']}",
     ]
-    rows: list[tuple[str, ...]] = [
-        ("", "symbols", "MSE before", "MSE after", "SER before", "SER after")
-    ]
+    rows = [("", "symbols", "", "MSE", "median error", "SER")]
     for key, label in (("training", "training, second half"), ("payload", "payload")):
-        if (row := summary[key]) is not None:
-            sides = (row["before"], row["after"])
-            rows.append(
-                (
-                    label + (", against decisions" if row["against"] == "decisions" else ""),
-                    f"{row['symbols']:,}",
-                    *(
-                        "-" if side["mse_db"] is None else f"{side['mse_db']:.1f} dB"
-                        for side in sides
-                    ),
-                    *("-" if side["ser"] is None else f"{side['ser']:.3g}" for side in sides),
-                )
-            )
-    table = [row[0].ljust(26) + "".join(cell.rjust(12) for cell in row[1:]) for row in rows]
-    return "\n".join([*lines, "", *table])
+        if (row := summary[key]) is None:
+            continue
+        if row["against"] == "decisions":
+            label += ", against decisions"
+        rows.append((label, f"{row['symbols']:,}", "before", *_cells(row["before"])))
+        rows.append(("", "", "after", *_cells(row["after"])))
+    return "\n".join(
+        [*lines, "", *("{:26}{:>14}  {:6}{:>10}{:>14}{:>10}".format(*row) for row in rows)]
+    )
+
+
+def _cells(side: dict[str, Any]) -> tuple[str, str, str]:
+    def cell(key: str, template: str) -> str:
+        return "-" if side[key] is None else template.format(side[key])
+
+    return cell("mse_db", "{:.1f} dB"), cell("median_db", "{:.1f} dB"), cell("ser", "{:.3g}")

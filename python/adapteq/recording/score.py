@@ -1,6 +1,6 @@
 """Measure errors before and after equalizing, as the stream goes by."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,30 +14,45 @@ from .symbols import MAX_TRAINING, SentSymbols
 #: The error against decisions is taken from ever fewer symbols, down to one in this many.
 _MAX_STRIDE = 1021
 _PAYLOAD_IN_EXCERPT = 3000
+#: The median comes from a histogram, which takes constant memory.
+_LEVEL_STEP_DB = 0.1
+_LEVELS_DB = np.arange(-120, 120, _LEVEL_STEP_DB)
 
 
-@dataclass
 class Tally:
     """Sums over a set of symbols; each pair is before and after."""
 
-    symbols: int = 0
-    squared_error: NDArray = field(default_factory=lambda: np.zeros(2))
-    errors: NDArray | None = None  #: None where the symbols are not known
+    def __init__(self) -> None:
+        self.symbols = 0
+        self.squared_error = np.zeros(2)
+        self.errors: NDArray | None = None  #: None where the symbols are not known
+        self._histograms = np.zeros((2, len(_LEVELS_DB)))
 
     def add(
-        self, selection: Selection, sent: NDArray | None, points: NDArray, weight: int = 1
+        self, selection: Selection, sent: NDArray | None, points: NDArray, sampled_from: int = 0
     ) -> None:
         """Compare with the `sent` symbols, or with the nearest points if there are none."""
-        if not len(selection.after):
+        if not (count := len(selection.after)):
             return
         estimates = np.stack([selection.before, selection.after])
         decided = metrics.decide(estimates, points)
-        distances = np.abs(estimates - (decided if sent is None else sent)).astype(float)
-        self.symbols += weight * len(selection.after)
-        self.squared_error += weight * np.einsum("ij,ij->i", distances, distances)
+        powers = np.abs(estimates - (decided if sent is None else sent)).astype(float) ** 2
+        weight = (sampled_from or count) / count
+        self.symbols += sampled_from or count
+        self.squared_error += weight * powers.sum(axis=1)
+        levels = np.clip(metrics.decibels(powers), _LEVELS_DB[0], _LEVELS_DB[-1])
+        for histogram, bins in zip(
+            self._histograms, np.rint((levels - _LEVELS_DB[0]) / _LEVEL_STEP_DB), strict=True
+        ):
+            histogram += weight * np.bincount(bins.astype(np.intp), minlength=len(histogram))
         if sent is not None:
             wrong = np.count_nonzero(decided != metrics.decide(sent, points), axis=1)
             self.errors = wrong if self.errors is None else self.errors + wrong
+
+    def median_db(self, column: int) -> float | None:
+        """Return the median squared error, or None if it is next to nothing."""
+        index = np.searchsorted(np.cumsum(self._histograms[column]), self.symbols / 2)
+        return round(float(_LEVELS_DB[index]), 1) if index else None
 
 
 class Scorer:
@@ -64,7 +79,8 @@ class Scorer:
             self._score_known()
         elif not self._sent.count and not self._gives_decisions:
             stride = min(self._outputs // 4096 | 1, _MAX_STRIDE)
-            self.payload.add(bursts.select(len(training), stride=stride), None, points, stride)
+            sample = bursts.select(len(training), stride=stride)
+            self.payload.add(sample, None, points, bursts.size(len(training)))
         if bursts.count:
             self._outputs += num_outputs
         if self._excerpt_length:
