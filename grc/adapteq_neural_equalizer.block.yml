@@ -109,8 +109,12 @@ asserts:
 - ${ 1 <= hidden_units <= 1024 }
 - ${ 1 <= loss_order <= 8 }
 - ${ step_size is None or 0 < step_size <= 1 }
-- ${ delay is None or 0 <= delay <= 1024 }
-- ${ not hasattr(constellation, '__len__') or 2 <= len(constellation) <= 256 }
+- ${ delay is None or delay in range(1025) }
+- ${ all(abs(symbol) <= 1e12 for symbol in training_sequence) }
+- ${ constellation is None or 2 <= len(constellation.points() if hasattr(constellation, 'points') else constellation) <= 256 }
+- ${ not hasattr(constellation, '__len__') or len(set(constellation)) == len(constellation) }
+- ${ not hasattr(constellation, '__len__') or all(abs(point) <= 1e12 for point in constellation) }
+- ${ constellation is None or type == 'complex' or all(abs(point.imag) <= 1e-6 * abs(point.real) for point in (constellation.points() if hasattr(constellation, 'points') else constellation)) }
 
 templates:
   imports: from gnuradio import adapteq
@@ -147,6 +151,7 @@ documentation: |-
 
   Parameters
     Num Taps: the samples that the network sees, 1 to 512.
+    Samples per Symbol: 1 to 64.
     Constellation: 2 to 256 points, or a constellation object. None is BPSK for Float and unit-power QPSK for Complex.
     Training Sequence: known symbols. They should use every point.
     Training Start Tag: training starts at each such tag; if empty, at the first sample.
