@@ -41,6 +41,7 @@ class Chart:
                 axes.axhline(level, label=name, color="black", linewidth=0.8, ls=("--", ":")[index])
             axes.set(title=panel.title, xlabel=self.x_label, ylabel=self.y_label, **panel.settings)
             axes.grid(alpha=0.3)
+        for axes in grid[:, -1]:
             axes.legend(loc="best", fontsize="small")
         figure.savefig(path, dpi=110)
 

@@ -13,7 +13,9 @@ from ..array_api import Equalizer
 NUM_TAPS, DELAY = 11, 6
 PAPER_STEP, KERNEL_SIZE = 0.02, 0.8
 LMS_STEP = 0.0002
-FULL_WINDOW = 20
+FULL_WINDOW = 10
+MEE_STEP_SHARE = FULL_WINDOW / (2 * (FULL_WINDOW - 1))
+"""At this share of SMEE's step, full MEE puts the same total weight on its pairs of errors."""
 CHANNELS = {"H1": links.H1, "H2": links.H2}
 
 RUN_LENGTH, STEADY_LENGTH, INTERVAL = 10_000, 2000, 20
@@ -31,13 +33,14 @@ class Setup:
     def rules(self) -> dict[str, dict[str, Any]]:
         """Return the arguments of `Equalizer` for each curve."""
         fixed = {"step_size": self.step_size, "kernel_size": KERNEL_SIZE}
+        mee_step = MEE_STEP_SHARE * self.step_size
         return {
             "SMZEP": {"rule": "smzep", **fixed},
             "SMEE": {"rule": "smee", **fixed},
             "LMS": {"rule": "lms", "step_size": LMS_STEP},
             "self-tuned SMZEP": {"rule": "smzep"},
             "MZEP": {"rule": "smzep", "window": FULL_WINDOW, **fixed},
-            "MEE": {"rule": "smee", "window": FULL_WINDOW, **fixed},
+            "MEE": {"rule": "smee", "window": FULL_WINDOW, **fixed, "step_size": mee_step},
         }
 
 
@@ -88,12 +91,17 @@ def run_all(runs: int, seed: int) -> Iterator[tuple[Setup, str, str, Curves]]:
         noisy, clean, symbols = (
             stream.reshape(runs, -1) for stream in (link.samples, link.impulse_free, link.symbols)
         )
+        inputs = {True: (noisy, symbols), False: (clean, symbols + noisy - clean)}
+        done: dict[tuple[bool, str], Curves] = {}  # some rules ignore the set-up's step
         for setup in SETUPS:
-            inputs = (
-                (noisy, symbols) if setup.impulses_in_input else (clean, symbols + noisy - clean)
-            )
             for rule in RULES_ON[channel]:
-                yield setup, channel, rule, _learn(setup.rules()[rule], response, symbols, *inputs)
+                arguments = setup.rules()[rule]
+                key = setup.impulses_in_input, repr(arguments)
+                if key not in done:
+                    done[key] = _learn(
+                        arguments, response, symbols, *inputs[setup.impulses_in_input]
+                    )
+                yield setup, channel, rule, done[key]
 
 
 def nanoseconds_per_symbol(rule: str) -> float:
