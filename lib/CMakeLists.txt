@@ -14,7 +14,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_compile_definitions(gnuradio-adapteq PRIVATE
         "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_EMU128|HWY_SCALAR))")
 else()
-    # Scalable vectors have no size, and the kernels keep vectors in arrays.
+    # Only the compiler's own target, which is NEON on 64-bit Arm: the kernels keep vectors in
+    # structs, which scalable vectors forbid and GCC's dispatch on Arm cannot compile.
     target_compile_definitions(gnuradio-adapteq PRIVATE
-        "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+        HWY_COMPILE_ONLY_STATIC TOOLCHAIN_MISS_SYS_AUXV_H)
 endif()
