@@ -31,7 +31,7 @@ LIMITS = {
     "smzep": WINDOWED,
     "smee": WINDOWED,
     "rmc": LINEAR | KERNEL | {"num_taps": (1, 2, 7, 17, 65), "num_feedback_taps": (1, 9, 40)},
-    "mlse": {"channel_length": (1, 2, 5, 8, 16), "max_states": (1, 2, 16, 64, 1024)},
+    "mlse": {"channel_length": (1, 2, 5, 8, 16), "max_states": (16, 64, 4096)},
     "neural": {
         "num_taps": (1, 2, 17, 512),
         "hidden_units": (1, 7, 33, 256),
@@ -97,7 +97,8 @@ def check_equalizer(rule, dtype, seed):
         whole, cut = (adapteq.Equalizer(rule, dtype, **arguments) for _ in range(2))
     except ValueError:
         return False
-    names = [name for name in whole.output_names() if name != "taps" or rng.random() < 0.2]
+    is_long = 4096 in (arguments.get("num_taps"), arguments.get("num_feedback_taps"))
+    names = [name for name in whole.output_names() if name != "taps" or not is_long]
 
     expected = whole.process_all(samples, reference, starts.tolist(), names)
     parts = [

@@ -7,8 +7,9 @@ from itertools import product
 
 import numpy as np
 import pmt
-from gnuradio import adapteq, analog, filter, gr
+from gnuradio import adapteq, analog, digital, filter, gr
 from gnuradio.adapteq import peers
+from gnuradio.adapteq.peers import TRAINING_TAG
 
 from . import equalizers, hostile, native
 from .equalizers import Setup
@@ -26,8 +27,9 @@ GRID = "Every rule and mode"
 
 def all_rows(effort: Effort) -> list[Row]:
     """The whole benchmark."""
-    sections = (_grid, _flowgraphs, _other_equalizers, _sample_blocks, _array_calls, _scaling)
-    return [row for section in (*sections, hostile.rows) for row in section(effort)]
+    in_flowgraphs = (_flowgraphs, _rule_objects, _other_equalizers, _sample_blocks)
+    sections = (_grid, *in_flowgraphs, _array_calls, _scaling, hostile.rows)
+    return [row for section in sections for row in section(effort)]
 
 
 def _liquid(setup: Setup, effort: Effort) -> Peer:
@@ -41,6 +43,12 @@ def _liquid(setup: Setup, effort: Effort) -> Peer:
     )
 
 
+def _training_tag(offset: int) -> gr.tag_t:
+    tag = gr.tag_t()
+    tag.offset, tag.key = offset, pmt.intern(TRAINING_TAG)
+    return tag
+
+
 def _stock(rule: str, taps: int, sps: int, effort: Effort) -> Peer:
     def make_timer() -> Timer:
         cycle = cycle_of("complex", sps, effort.cycle_symbols)
@@ -50,8 +58,7 @@ def _stock(rule: str, taps: int, sps: int, effort: Effort) -> Peer:
             *(cycle.constellation, cycle.symbols[:2000], step),
             **{"rule": rule, "num_taps": taps, "sps": sps},
         )
-        tag = gr.tag_t()
-        tag.offset, tag.key = taps // (2 * sps) * sps, pmt.intern(peers.TRAINING_TAG)
+        tag = _training_tag(taps // (2 * sps) * sps)
         return block_timer(make, [cycle.samples], effort.flowgraph_seconds, [tag])
 
     return Peer(f"GNU Radio {rule.upper()}", f"{taps} taps, sps {sps}", make_timer)
@@ -97,6 +104,24 @@ def _flowgraphs(effort: Effort) -> Iterator[Row]:
     setups = [Setup(rule, mode="trained", step="given") for rule in RULES[:3]]
     for setup in [*setups, *(Setup(rule) for rule in RULES), Setup("rmc", "complex")]:
         yield _flowgraph_row(setup, effort, _liquid(setup, effort))
+
+
+def _rule_objects(effort: Effort) -> Iterator[Row]:
+    for rule in ("smzep", "smee"):
+
+        def make_timer(rule: str = rule) -> Timer:
+            cycle = cycle_of("complex", 1, effort.cycle_symbols)
+            make_rule = getattr(adapteq, f"adaptive_algorithm_{rule}")
+            training = cycle.symbols[:2000].tolist()
+            return block_timer(
+                lambda: digital.linear_equalizer(11, 1, make_rule(), True, training, TRAINING_TAG),
+                [cycle.samples],
+                effort.flowgraph_seconds,
+                [_training_tag(5)],
+            )
+
+        label = f"adaptive_algorithm_{rule} in linear_equalizer, 11 taps"
+        yield Row("In a flowgraph", label, make_timer, _stock("nlms", 11, 1, effort), rounds=3)
 
 
 def _other_equalizers(effort: Effort) -> Iterator[Row]:
