@@ -12,6 +12,7 @@ from gnuradio.adapteq import metrics
 from .faults import FAULTS
 from .subjects import PROBE_LENGTH, SCORED, TAG, Subject
 
+_HIT_LENGTH = SCORED.start - 100
 _BUFFER_ITEMS = 1 << 17  # long calls keep the Python blocks cheap
 #: Added to each error power, so that one wrong decision after none is not an infinite loss.
 _ERROR_FLOOR = 1e-3
@@ -40,6 +41,9 @@ class _Source(gr.sync_block):
         """The first has no input but the probe, and gives the quality of a new block."""
         self.episode[:], self.position = self.good, 0
         stretch = self.episode[:-PROBE_LENGTH]
+        if (impulses := self.subject.impulses) is not None:
+            begin = self.rng.integers(len(impulses) - _HIT_LENGTH)
+            self.episode[len(stretch) :][:_HIT_LENGTH] += impulses[begin:][:_HIT_LENGTH]
         fault, tags = "nothing", [len(stretch)]
         if offset == 0:
             stretch.fill(0)

@@ -26,6 +26,8 @@ class Subject:
     filler: np.ndarray | None  #: good input for the time between probes; None for a source
     probe: np.ndarray
     truth: np.ndarray
+    #: Each training gets a random stretch of these. In the scored part they would hide the taps.
+    impulses: np.ndarray | None = None
     is_disturbed: bool = True  #: if not, it gets no faults and only one training sequence
 
 
@@ -37,10 +39,8 @@ def all_subjects() -> Iterator[Subject]:
 
 
 def _equalizers(suffix: str, points: np.ndarray) -> Iterator[Subject]:
-    filler = links.paper_link(100_000, seed=1, constellation=points).samples
-    link = links.paper_link(PROBE_LENGTH, constellation=points)
-    # Impulses in the scored part would hide how good the taps are.
-    probe = np.concatenate([link.samples[:900], link.impulse_free[900:]])
+    filler = links.paper_link(100_000, seed=1, constellation=points)
+    link = links.paper_link(PROBE_LENGTH, constellation=points, impulse_rate=0)
     shared = {
         "constellation": points,
         "training_sequence": link.symbols[:TRAINING_LENGTH],
@@ -51,7 +51,9 @@ def _equalizers(suffix: str, points: np.ndarray) -> Iterator[Subject]:
         name = f"{rule}_equalizer_{suffix}"
         make = partial(getattr(adapteq, name), **shared, **arguments)
         label = ", ".join([name, *(f"{key}={value}" for key, value in arguments.items())])
-        return Subject(label, make, samples, filler, probe, link.symbols)
+        # With a fixed step, the luck of the last few impulses would decide the result.
+        impulses = None if "step_size" in arguments else filler.samples - filler.impulse_free
+        return Subject(label, make, samples, filler.samples, link.samples, link.symbols, impulses)
 
     for rule in ("smzep", "smee", "lms", "rmc", "mlse", "neural"):
         disturbed = subject(rule, FAST if rule in ("smzep", "smee", "lms") else SLOW)
@@ -60,7 +62,7 @@ def _equalizers(suffix: str, points: np.ndarray) -> Iterator[Subject]:
         yield replace(disturbed, name=name, samples=SLOW, is_disturbed=False)
     yield subject("smzep", SLOW, num_feedback_taps=4)
     yield subject("smzep", SLOW, step_size=0.02, kernel_size=0.8)
-    yield subject("rmc", SLOW, step_size=0.001, kernel_size=0.8)
+    yield subject("rmc", SLOW, step_size=0.005, kernel_size=0.8)
 
 
 def _sample_blocks(letter: str) -> Iterator[Subject]:
