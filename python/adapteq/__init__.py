@@ -14,6 +14,7 @@ from .links import H2 as H2
 from .links import PAM4 as PAM4
 from .links import QAM16 as QAM16
 from .links import QPSK as QPSK
+from .meter import error_rate_meter as error_rate_meter
 from .sample_streams import Channel as Channel
 from .sample_streams import NoiseSource as NoiseSource
 from .sample_streams import Suppressor as Suppressor

@@ -1,0 +1,75 @@
+id: adapteq_error_rate_meter
+label: Error Rate Meter
+category: '[Adaptive Equalizers]'
+flags: [python]
+
+parameters:
+- id: type
+  label: Type
+  dtype: enum
+  options: [float, complex]
+  option_labels: [Float, Complex]
+  option_attributes:
+    vector: [real_vector, complex_vector]
+  hide: part
+- id: symbols
+  label: Symbols
+  dtype: ${ type.vector }
+  default: '[]'
+  hide: part
+- id: constellation
+  label: Constellation Points
+  dtype: ${ type.vector }
+  default: '[-1, 1]'
+  hide: part
+- id: start_tag
+  label: Start Tag
+  dtype: string
+  default: corr_est
+- id: skip
+  label: Skip
+  dtype: int
+  default: '0'
+
+inputs:
+- label: in
+  dtype: ${ type }
+- domain: message
+  id: reset
+  optional: true
+
+outputs:
+- label: rate
+  dtype: float
+
+asserts:
+- ${ len(constellation) >= 2 }
+- ${ 0 <= skip <= len(symbols) }
+
+templates:
+  imports: from gnuradio import adapteq
+  make: |-
+    adapteq.error_rate_meter(
+        symbols=${symbols},
+        constellation=${constellation},
+        start_tag=${start_tag},
+        skip=${skip},
+        dtype=${type})
+
+documentation: |-
+  The symbol error rate of a link that repeats one known frame. A frame that has no tag is not counted.
+
+  Input
+    in: equalized or decided symbols.
+    reset (optional): any message clears the counts.
+
+  Output
+    rate: the share of wrong symbols so far, and 0 until one is scored.
+
+  Parameters
+    Symbols: the frame that was sent.
+    Constellation Points: each input is decided as the nearest one.
+    Start Tag: marks the first symbol of each frame.
+    Skip: the symbols at the start of a frame that are not scored, such as its training.
+
+file_format: 1
