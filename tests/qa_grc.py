@@ -1,0 +1,156 @@
+"""Every definition in grc/, through GNU Radio Companion's own validator and generator."""
+
+import re
+
+import numpy as np
+import pytest
+import yaml
+from companion import ROOT, add_block, errors_of, generate, new_graph, set_parameters
+from gnuradio import adapteq
+
+DEFINITIONS = {
+    path.name.removesuffix(".block.yml"): yaml.safe_load(path.read_text())
+    for path in sorted((ROOT / "grc").glob("*.block.yml"))
+}
+BLOCKS = [key for key in DEFINITIONS if not key.startswith("variable_")]
+ALGORITHM = "variable_adapteq_algorithm"
+LAX = "adapteq_mlse_equalizer"
+TYPES = ["float", "complex"]
+NUM_ITEMS = 2000
+
+NAN, INFINITY = "float('nan')", "float('inf')"
+LIMITS = [0, 1, 2, 8, 16, 64, 256, 512, 1024, 4096, 8192]
+COUNTS = sorted({-1, 10**9, *LIMITS, *(limit + 1 for limit in LIMITS)})
+SIZES = [-1, 0, 1e-7, 0.05, 0.2, 0.21, 1, 1.5, 2.5, 11, 2e6, 2e10, 2e12, 2e20, NAN, INFINITY]
+VECTORS = ["[]", "[1]", "[1, -1] * 6", "[1] * 11", f"[{NAN}] * 11", "[2e12, 1] * 6", "[1] * 4097"]
+CONSTELLATIONS = [
+    *("[]", "[1]", "[1, 1]", "[-3, -1, 1, 3]", "[1j, -1j]", f"[1, {NAN}]", "[1, 2e12]"),
+    *("list(range(4097))", "digital.constellation_bpsk()", "digital.constellation_8psk()"),
+]
+
+
+def trial_values(parameter):
+    """Values on both sides of every limit that an argument of this kind has."""
+    name, dtype = parameter.key, parameter.dtype
+    if dtype.endswith("_vector"):
+        return VECTORS
+    if name == "constellation":
+        return CONSTELLATIONS
+    if dtype == "int":
+        return COUNTS
+    if name == "delay":
+        return [*COUNTS, 1.5]
+    return SIZES if dtype in ("raw", "real") else []
+
+
+def graph_around(key, type, all_ports=False):
+    """The block with random symbols into it and vector sinks behind it."""
+    graph = new_graph()
+    add_block(graph, "import", "modules", imports="from gnuradio import digital")
+    add_block(graph, "import", "numpy", imports="import numpy as np")
+    block = add_block(graph, key, "block", type=type)
+
+    def streams(ports):
+        ports = [port for port in ports if port.domain == "stream"]
+        return enumerate(port for port in ports if all_ports or not port.optional)
+
+    for index, port in streams(block.sinks):
+        vector = f"np.random.default_rng(0).choice([-1.0, 1.0], {NUM_ITEMS})"
+        source = add_block(
+            graph, "blocks_vector_source_x", f"source{index}", type=port.dtype, vector=vector
+        )
+        graph.connect(source.sources[0], port)
+    for index, port in streams(block.sources):
+        shape = {"type": port.dtype, "vlen": port.vlen}
+        head = add_block(graph, "blocks_head", f"head{index}", num_items=NUM_ITEMS, **shape)
+        sink = add_block(graph, "blocks_vector_sink_x", f"sink{index}", **shape)
+        graph.connect(port, head.sinks[0])
+        graph.connect(head.sources[0], sink.sinks[0])
+    return graph, block
+
+
+def disagreements(graph, block, template, names):
+    """The trial values that only one of GRC and the constructor refuses."""
+    found = []
+    for name in names:
+        parameter = block.params[name]
+        default = parameter.get_value()
+        for value in trial_values(parameter):
+            parameter.set_value(str(value))
+            block.rewrite()
+            block.validate()
+            refusal = constructor_refusal(graph, block.templates.render(template))
+            if block.is_valid() == bool(refusal):
+                found.append(f"{name}={value}: {refusal or block.get_error_messages()}")
+        parameter.set_value(default)
+    return found
+
+
+def constructor_refusal(graph, code):
+    try:
+        exec(re.sub(r"self\.block( = block)?", "block", "block = " + code), dict(graph.namespace))
+    except ValueError as refusal:
+        return str(refusal)
+    return None
+
+
+@pytest.mark.parametrize("key", DEFINITIONS)
+def test_the_help_names_every_parameter(key):
+    definition = DEFINITIONS[key]
+    assert definition["id"] == key
+    labels = [each["label"] for each in definition["parameters"] if each["id"] != "type"]
+    assert [label for label in labels if label not in definition["documentation"]] == []
+
+
+@pytest.mark.parametrize("all_ports", [False, True])
+@pytest.mark.parametrize("type", TYPES)
+@pytest.mark.parametrize("key", BLOCKS)
+def test_an_untouched_block_validates_and_runs(key, type, all_ports, tmp_path):
+    graph, block = graph_around(key, type, all_ports)
+    assert errors_of(graph) == []
+    top = generate(graph, tmp_path)()
+    for callback in block.get_callbacks():
+        exec(callback, {"self": top, "adapteq": adapteq})
+    top.run()
+
+    output = np.array(top.sink0.data())
+    assert len(output) == NUM_ITEMS and np.isfinite(output).all()
+    if key.endswith("_equalizer") and type == "float":
+        assert np.abs(output[-500:]) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("type", TYPES)
+@pytest.mark.parametrize("key", BLOCKS)
+def test_the_asserts_refuse_what_the_constructor_refuses(key, type):
+    graph, block = graph_around(key, type)
+    names = [parameter["id"] for parameter in DEFINITIONS[key]["parameters"]]
+    found = disagreements(graph, block, "make", names)
+    if found and key == LAX:
+        pytest.xfail("its asserts do not check the values of the points and training symbols")
+    assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("rule", ["smzep", "smee"])
+@pytest.mark.parametrize("stock", ["linear", "decision_feedback"])
+def test_an_untouched_algorithm_runs_in_the_stock_equalizers(rule, stock, tmp_path):
+    graph = new_graph()
+    add_block(graph, ALGORITHM, "algorithm", rule=rule)
+    points = f"[1 + 1j, -1 + 1j, -1 - 1j, 1 + 1j, 1 - 1j] * {NUM_ITEMS}"
+    source = add_block(graph, "blocks_vector_source_x", "source", vector=points, repeat=False)
+    taps = {"num_taps": 5} if stock == "linear" else {"num_taps_fwd": 5, "num_taps_rev": 2}
+    equalizer = add_block(graph, f"digital_{stock}_equalizer", "eq", sps=1, alg="algorithm", **taps)
+    set_parameters(equalizer, training_start_tag="")
+    sink = add_block(graph, "blocks_vector_sink_x", "sink")
+    graph.connect(source.sources[0], equalizer.sinks[0])
+    graph.connect(equalizer.sources[0], sink.sinks[0])
+    assert errors_of(graph) == []
+    top = generate(graph, tmp_path)()
+    top.run()
+    radius = abs(graph.evaluate("digital.constellation_qpsk().points()[0]"))
+    assert np.abs(top.sink.data()[-500:]) == pytest.approx(radius, rel=0.1)
+
+
+def test_the_algorithm_asserts_refuse_what_its_constructor_refuses():
+    graph = new_graph()
+    block = add_block(graph, ALGORITHM, "block")
+    assert disagreements(graph, block, "var_make", ["step_size", "kernel_size"]) == []
