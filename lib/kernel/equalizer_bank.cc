@@ -33,7 +33,7 @@ void run_bank(bank_state& bank, const float* samples, const float* reference, si
     lane_row outputs[long_block_length];
     for (size_t g = 0; g < bank.groups.size(); ++g) {
         stream_group& group = bank.groups[g];
-        const size_t streams = std::min(group_width, bank.num_streams - g * group_width);
+        const size_t streams = group.num_streams;
         for (size_t done = 0, first = bank.tile_filled; done < count; first = 0) {
             const size_t length = std::min(count - done, long_block_length - first);
             const size_t offset = g * group_width * count + done;

@@ -76,13 +76,15 @@ class Equalizer:
         x: ArrayLike,
         reference: ArrayLike | None = None,
         training_starts: Sequence[int] = (),
+        out: np.ndarray | None = None,
     ) -> np.ndarray:
         """Take the next samples and return the symbols that they complete.
 
         `reference` holds the symbol that belongs to each sample (sps 1). `training_starts` are
-        indices into `x` that act as training tags; they need a `training_start_tag`.
+        indices into `x` that act as training tags; they need a `training_start_tag`. The symbols
+        go into `out`, if given: one item for each `sps` samples, rounded up.
         """
-        return self.process_all(x, reference, training_starts)["symbols"]
+        return self.process_all(x, reference, training_starts, (), out)["symbols"]
 
     def process_all(
         self,
@@ -90,6 +92,7 @@ class Equalizer:
         reference: ArrayLike | None = None,
         training_starts: Sequence[int] = (),
         outputs: Sequence[str] = (),
+        out: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """Like `process`, but return "symbols" and the named ones of `output_names()`."""
         samples = as_samples("x", x, self.dtype)
@@ -106,9 +109,18 @@ class Equalizer:
         for start in training_starts:
             if start < 0:
                 raise ValueError(f"an item of training_starts is {start}, but must be 0 or more")
+        if out is not None:
+            self._check_out(out, samples, reference)
         if samples.shape[:-1] != self._stream_shape or samples.ndim == 0:
             self._take_shape(samples.shape)
-        return self._kernel.process(samples, reference, training_starts, outputs)
+        return self._kernel.process(samples, reference, training_starts, outputs, out)
+
+    def _check_out(self, out: np.ndarray, samples: np.ndarray, reference: ArrayLike | None) -> None:
+        shape = (*samples.shape[:-1], -(-samples.shape[-1] // self._kernel.sps()))
+        if out.shape != shape:
+            raise ValueError(f"the shape of out is {out.shape}, but must be {shape}")
+        if any(np.may_share_memory(out, other) for other in (samples, reference) if other is not None):
+            raise ValueError("out shares memory with the input, but must be another array")
 
     def _take_shape(self, shape: tuple[int, ...]) -> None:
         if self._stream_shape is not None:

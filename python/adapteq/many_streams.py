@@ -44,10 +44,11 @@ class ManyStreams:
         reference: np.ndarray | None,
         training_starts: Sequence[int],
         outputs: Sequence[str],
+        out: np.ndarray | None,
     ) -> dict[str, np.ndarray]:
         fits_bank = reference is not None and set(outputs) <= {"symbols", "error"}
         if self._bank and fits_bank and len(training_starts) == 0:
-            symbols, errors = self._bank.process(samples, reference, "error" in outputs)
+            symbols, errors = self._bank.process(samples, reference, "error" in outputs, out)
             self._remember(samples, np.asarray(reference))
             return {"symbols": symbols, **({"error": errors} if "error" in outputs else {})}
 
@@ -58,7 +59,9 @@ class ManyStreams:
             for name, values in kernel.process(
                 samples[row], known, training_starts, outputs
             ).items():
-                if row == 0:
+                if row == 0 and name == "symbols" and out is not None:
+                    results[name] = out[:, : len(values)]
+                elif row == 0:
                     results[name] = np.empty((self._num_streams, *values.shape), values.dtype)
                 results[name][row] = values
         return results

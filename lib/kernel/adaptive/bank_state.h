@@ -9,7 +9,7 @@
 namespace gr::adapteq::kernel {
 
 /// Streams that run together: several vectors, so that one works while another waits.
-inline constexpr size_t group_width = 2 * max_lanes;
+inline constexpr size_t group_width = 4 * max_lanes;
 
 /// One value for each stream of a group.
 struct alignas(64) lane_row {
@@ -17,6 +17,7 @@ struct alignas(64) lane_row {
 };
 
 struct stream_group {
+    size_t num_streams = 0;
     std::vector<lane_row> taps;        ///< oldest sample first
     std::vector<lane_row> samples;     ///< those that the taps and the window reach, then a tile
     std::vector<lane_row> reference;   ///< the delay, then a tile; NaN where missing
@@ -35,6 +36,8 @@ struct bank_state {
           groups((streams + group_width - 1) / group_width)
     {
         for (stream_group& group : groups) {
+            group.num_streams = std::min(group_width, streams);
+            streams -= group.num_streams;
             group.taps.resize(num_taps);
             group.samples.resize(reach + long_block_length + 1);
             group.reference.resize(delay + long_block_length);
@@ -62,7 +65,7 @@ struct bank_state {
         for (const lane_row& taps : group.taps)
             for (size_t lane = 0; lane < group_width; ++lane)
                 energy[lane] += taps.lane[lane] * taps.lane[lane];
-        for (size_t lane = 0; lane < group_width; ++lane) {
+        for (size_t lane = 0; lane < group.num_streams; ++lane) {
             float& sane_energy = group.sane_energy.lane[lane];
             if (power_of(group.errors[long_block_length - 1].lane[lane]) <= symbol_power &&
                 std::isfinite(energy[lane]))

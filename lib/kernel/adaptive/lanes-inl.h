@@ -45,80 +45,90 @@ HWY_INLINE void transpose(const float* from, size_t from_stride, size_t rows, si
             to[c * to_stride + r] = from[r * from_stride + c];
 }
 
-/*!
- * Equalizes `count` symbols from place `first` of the group's tile.
- *
- * Window is 0 if it is not known when compiling. One pass over the taps both applies an update
- * and computes the next output, so the last update is applied by a pass of its own.
- */
+/// Applies the update that is due for the last symbol and returns this symbol's output.
+template <size_t Window>
+HWY_INLINE reals update_and_filter(lane_row* taps, size_t num_taps, const lane_row* line,
+                                   size_t lane, const reals* due, size_t window)
+{
+    // With a short window the earlier samples stay in registers.
+    reals earlier[2] = {load((line - 1)->lane + lane), load((line - window)->lane + lane)};
+    reals sum = all(0.0f), other_sum = sum;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < num_taps; ++i) {
+        reals tap = load(taps[i].lane + lane);
+        for (size_t j = 0; j < window; ++j)
+            tap = plus_product(tap, due[j],
+                               Window ? earlier[j] : load((line + i - 1 - j)->lane + lane));
+        store(tap, taps[i].lane + lane);
+        earlier[1] = std::exchange(earlier[0], load(line[i].lane + lane));
+        sum = std::exchange(other_sum, plus_product(sum, tap, earlier[0]));
+    }
+    return add(sum, other_sum);
+}
+
+/// Equalizes `count` symbols from place `first` of the group's tile. Window is 1, 2 or 0 for any.
 template <class Rule, size_t Window>
 void run_lanes(const bank_state& bank, stream_group& group, size_t first, size_t count,
                lane_row* outputs)
 {
     const size_t window = Window ? Window : bank.window, num_taps = bank.num_taps;
+    const size_t vectors = (group.num_streams + lanes - 1) / lanes;
     const float kernel_size = bank.settings.kernel_size.value_or(1);
     const reals gain = all(Rule::gain(*bank.settings.step_size, kernel_size, window));
     const kernel_shape kernel(kernel_size);
-    const reals zero = all(0.0f), one = all(1.0f), limit = all(max_sample_power);
+    const reals zero = all(0.0f), limit = all(max_sample_power);
     lane_row* const taps = group.taps.data();
+    lane_row* const lines = group.samples.data() + window;
+    const lane_row* const reference = group.reference.data();
 
     constexpr size_t most = Window ? Window : max_window;
-    reals past[group_vectors][most], factors[group_vectors][most], due[group_vectors][most];
-    for (size_t v = 0; v < group_vectors; ++v) {
-        for (size_t j = 0; j < window; ++j) {
+    reals past[group_vectors][most], factors[group_vectors][most];
+    for (size_t v = 0; v < vectors; ++v) {
+        for (size_t j = 0; j < window; ++j)
             past[v][j] = load(group.past_errors[j].lane + v * lanes);
-            due[v][j] = zero;
-        }
         window_factors<Rule, float>(past[v], window, gain, kernel, factors[v]);
     }
 
-    for (size_t k = first;; ++k) {
-        const bool done = k == first + count;
-        lane_row* const line = group.samples.data() + k + window;
-        mask present[group_vectors];
-        reals sums[group_vectors];
-        for (size_t v = 0; v < group_vectors; ++v) {
-            float* const newest = line[num_taps - 1].lane + v * lanes;
-            present[v] = hn::Le(power(load(newest)), limit);
-            store(where(present[v], load(newest)), newest);
-            sums[v] = zero;
-        }
-        for (size_t i = 0; i < num_taps; ++i)
-            for (size_t v = 0; v < group_vectors; ++v) {
-                reals tap = load(taps[i].lane + v * lanes);
-                for (size_t j = 0; j < window; ++j)
-                    tap = plus_product(tap, due[v][j], load((line + i - 1 - j)->lane + v * lanes));
-                store(tap, taps[i].lane + v * lanes);
-                sums[v] = plus_product(sums[v], tap, load(line[i].lane + v * lanes));
-            }
-        if (done)
-            break;
-
-        for (size_t v = 0; v < group_vectors; ++v) {
+    const reals nothing_due[most] = {};
+    for (size_t k = first; k < first + count; ++k)
+        for (size_t v = 0; v < vectors; ++v) {
             const size_t lane = v * lanes;
-            const reals countdown = subtract(load(group.spoilt_for.lane + lane), one);
-            const reals spoilt = choose(present[v], hn::Max(countdown, zero), all(float(num_taps)));
-            store(spoilt, group.spoilt_for.lane + lane);
-            const reals known = load(group.reference[k].lane + lane);
+            float* const newest = lines[k + num_taps - 1].lane + lane;
+            const reals spoilt_for = load(group.spoilt_for.lane + lane);
+            reals known = load(reference[k].lane + lane);
+            const mask present = hn::Le(power(load(newest)), limit);
             const mask has_known = hn::Le(power(known), limit);
-            const mask usable = hn::And(has_known, hn::Eq(spoilt, zero));
+            const bool all_usable =
+                hn::AllTrue(tag(), hn::And(hn::And(present, has_known), hn::Eq(spoilt_for, zero)));
+            if (HWY_UNLIKELY(!all_usable)) {
+                store(where(present, load(newest)), newest);
+                known = where(has_known, known);
+            }
 
-            const reals error = subtract(where(has_known, known), sums[v]);
-            store(where(is_finite(sums[v]), sums[v]), outputs[k].lane + lane);
+            const reals y = update_and_filter<Window>(taps, num_taps, lines + k, lane,
+                                                      k == first ? nothing_due : factors[v], window);
+            const reals error = subtract(known, y);
+            store(where(is_finite(y), y), outputs[k].lane + lane);
             store(error, group.errors[k].lane + lane);
             advance_window<Rule, float>(error, past[v], window, gain, kernel, factors[v]);
-            if (HWY_UNLIKELY(!hn::AllTrue(tag(), usable)))
+
+            if (HWY_UNLIKELY(!all_usable)) {
+                const reals countdown = hn::Max(subtract(spoilt_for, all(1.0f)), zero);
+                const reals spoilt = choose(present, countdown, all(float(num_taps)));
+                store(spoilt, group.spoilt_for.lane + lane);
+                const mask usable = hn::And(has_known, hn::Eq(spoilt, zero));
                 for (size_t j = 0; j < window; ++j) {
                     past[v][j] = where(usable, past[v][j]);
                     factors[v][j] = where(usable, factors[v][j]);
                 }
-            for (size_t j = 0; j < window; ++j)
-                due[v][j] = factors[v][j];
+            }
         }
-    }
-    for (size_t v = 0; v < group_vectors; ++v)
+
+    for (size_t v = 0; v < vectors; ++v) {
+        update_and_filter<Window>(taps, num_taps, lines + first + count, v * lanes, factors[v], window);
         for (size_t j = 0; j < window; ++j)
             store(past[v][j], group.past_errors[j].lane + v * lanes);
+    }
 }
 
 } // namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive

@@ -52,6 +52,16 @@ py::array_t<T> to_array(const std::vector<T>& values)
     return py::array_t<T>(values.size(), values.data());
 }
 
+/// The user's own output buffer, if `size` items of T can be written to it.
+template <class T>
+py::array checked_out(const py::array& out, size_t size)
+{
+    if (!array<T>::check_(out) || !out.writeable() || size_t(out.size()) < size)
+        throw std::invalid_argument("out must be a writable, contiguous array of the samples' type "
+                                    "with room for " + std::to_string(size) + " symbols");
+    return out;
+}
+
 /// Gives a block and its kernel the same constructor; `gather` turns arguments into settings.
 template <class BlockClass, class KernelClass, class Settings, class... Arguments, class... Extra>
 void def_constructors(BlockClass& block, KernelClass& kernel, Settings (*gather)(Arguments...),

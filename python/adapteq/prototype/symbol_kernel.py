@@ -102,6 +102,7 @@ class SymbolKernel(ABC):
         reference: np.ndarray | None,
         training_starts: Sequence[int],
         outputs: Sequence[str],
+        out: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         sps = self.samples_per_symbol
         require(reference is None or sps == 1, "sps", sps, "1 with a reference")
@@ -120,11 +121,15 @@ class SymbolKernel(ABC):
             if phase == 0:
                 self._delay_reference(output, None if reference is None else reference[i])
                 items.append(self.produce(self._symbol_of(output)))
-        return {
+        results = {
             name: np.array([item[name] for item in items], dtype).reshape(-1, *shape)
             for name, (dtype, shape) in self.ports.items()
             if name == "symbols" or name in outputs
         }
+        if out is not None:
+            out[: len(items)] = results["symbols"]
+            results["symbols"] = out[: len(items)]
+        return results
 
     def _delay_reference(self, output: int, symbol: complex | None) -> None:
         self._references.append(nan if symbol is None else self.number(symbol))
