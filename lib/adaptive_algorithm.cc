@@ -53,7 +53,7 @@ public:
 
     void update(gr_complex* taps, const gr_complex* line, gr_complex desired, link_state state)
     {
-        [[maybe_unused]] const kernel::denormal_guard guard;
+        const kernel::denormal_guard guard;
         const bool training = state == link_state::training;
         const bool starts = (skipped_symbols(line) || d_state != state) && training;
         d_state = state;

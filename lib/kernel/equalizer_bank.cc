@@ -94,7 +94,7 @@ void equalizer_bank::process(const float* samples, const float* reference, size_
                              float* symbols, float* errors)
 {
     const std::lock_guard lock(d_mutex);
-    [[maybe_unused]] const denormal_guard guard;
+    const denormal_guard guard;
     HWY_DYNAMIC_DISPATCH(run_bank)(*d_state, samples, reference, count, symbols, errors);
     for (size_t i = 0; errors && i < count * num_streams(); ++i)
         errors[i] = std::isfinite(errors[i]) ? errors[i] : 0;

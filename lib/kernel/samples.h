@@ -69,7 +69,7 @@ T from_parts(float real, [[maybe_unused]] float imag)
 }
 
 /// Flushes denormals to zero while it lives: on x86 they are many times slower.
-class denormal_guard
+class [[maybe_unused]] denormal_guard
 {
 #if defined(__SSE__)
 public:

@@ -147,7 +147,7 @@ size_t symbol_kernel<T>::process(const T* samples, size_t count, const std::vect
     }
 
     const std::lock_guard lock(d_mutex);
-    [[maybe_unused]] const denormal_guard guard;
+    const denormal_guard guard;
     for (const size_t start : training_starts)
         d_pending_starts.push_back(divide_up(d_samples_taken + start, sps) + d_lag);
     if (!training_starts.empty())

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "kernel/adaptive/adaptive_filter.h"
 
+#include "kernel/adaptive/angles.h"
+
 namespace gr::adapteq::kernel {
 namespace {
 
@@ -9,12 +11,6 @@ constexpr float published_kernel_size = 0.8f;
 /// The solver's prior at unit input power.
 constexpr float unit_prior = 100;
 constexpr float most_forgetting = 0.05f;
-
-template <class T>
-T phasor(float angle)
-{
-    return from_parts<T>(std::cos(angle), std::sin(angle));
-}
 
 template <class T>
 double energy_of(const planar<T>& taps)
@@ -44,7 +40,7 @@ void adaptive_filter<T>::open(size_t first, link_state state, learning mode, boo
     d_state = state;
     d_mode = mode;
     const std::optional<double> step = given_step(d_settings, state);
-    d_self_tuned = mode == learning::blind || (!step && mode != learning::none);
+    d_self_tuned = !step;
     d_rates.kernel_size = d_settings.kernel_size.value_or(tuning.kernel_size());
     if (mode == learning::each_symbol) {
         const int num_taps = data.num_forward + data.num_feedback;
@@ -61,22 +57,15 @@ void adaptive_filter<T>::open(size_t first, link_state state, learning mode, boo
 
     data.ramp_origin = first;
     data.turning = tracks_carrier() && (mode != learning::none || coasts);
-    if (data.turning) {
-        const planar_view<T> ramp = data.ramp.at(0);
-        T turn = phasor<T>(carrier.frequency());
-        ramp.set(0, 1);
-        for (size_t filled = 1; filled < block_length; filled *= 2, turn = product(turn, turn))
-            for (size_t i = 0; i < filled; ++i)
-                ramp.set(filled + i, product(ramp[i], turn));
-    }
+    if (data.turning)
+        arithmetic->set_ramp(carrier.frequency());
 }
 
 template <class T>
 void adaptive_filter<T>::run(symbol_range range)
 {
     const bool decide = d_state == link_state::tracking;
-    const bool all_usable =
-        arithmetic->screen(range, d_self_tuned ? tuning.outlier_power() : max_sample_power);
+    const bool all_usable = arithmetic->screen(range, tuning.outlier_power());
     if (d_mode != learning::each_symbol)
         arithmetic->filter(range, decide);
     else if (all_usable || data.solver)
@@ -118,6 +107,7 @@ void adaptive_filter<T>::follow_carrier(symbol_range block, phase_reading phase)
     const float advance = carrier.frequency() * int(block.count);
     const float correction = carrier.correct(phase.angle, block.count, phase.trust);
     arithmetic->scale_taps(phasor<T>(advance + correction));
+    d_last_phase_error = phase.angle;
     data.turning = false;
 }
 
@@ -128,7 +118,7 @@ void adaptive_filter<T>::learn(symbol_range block)
     if (d_mode == learning::per_block) {
         // The carrier loop owns the phase; taps that chased it too would hide the frequency.
         if (data.turning)
-            arithmetic->discount_phase(block, phase.angle);
+            arithmetic->discount_phase(block, phase.angle * phase.belief);
         arithmetic->descend(block,
                             {tuning.step(), d_rates.kernel_size, tuning.input.power(), false});
     }
@@ -213,7 +203,7 @@ void adaptive_filter<T>::fit_carrier(size_t count)
     revisit(count, learning::refilter, [&](symbol_range block) {
         run(block);
         const double time = block.first + (block.count - 1) / 2.0 - data.position;
-        const auto [phase, weight] = phase_from_decisions(block);
+        const auto [phase, belief, weight] = phase_from_decisions(block);
         weights += weight;
         times += weight * time;
         squares += weight * time * time;
@@ -253,7 +243,7 @@ void adaptive_filter<T>::refit(size_t count)
 template <class T>
 void adaptive_filter<T>::read_taps(T* taps)
 {
-    [[maybe_unused]] const denormal_guard guard;
+    const denormal_guard guard;
     d_spare_taps = data.taps;
     bring_up_to(data.position, d_spare_taps);
     for (size_t i = 0; i < data.num_forward + data.num_feedback; ++i) {

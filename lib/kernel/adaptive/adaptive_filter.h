@@ -35,6 +35,13 @@ public:
         return is_complex<T> && d_settings.track_carrier.value_or(!d_settings.step_size);
     }
 
+    /// Whether neither the taps nor the carrier have anything to catch up with.
+    bool is_calm() const
+    {
+        const float phase_noise = power_of(d_last_phase_error) * data.points.power();
+        return tuning.step() <= tuner::usual_step / 2 && phase_noise < tuning.error_level() / 4;
+    }
+
     /// Starts a block; `coasts` lets the carrier run on although nothing is learnt.
     void open(size_t first, link_state state, learning mode, bool coasts = false);
     /// Computes the next outputs and errors of the open block.
@@ -100,6 +107,7 @@ private:
     planar<T> d_spare_taps;
     std::vector<float> d_sorted_powers;
     bool d_solver_started = false;
+    float d_last_phase_error = 0;
 
     link_state d_state = link_state::idle;
     learning d_mode = learning::none;

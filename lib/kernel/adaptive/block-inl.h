@@ -7,6 +7,7 @@
 #define ADAPTEQ_ADAPTIVE_BLOCK_INL_H
 #endif
 
+#include "kernel/adaptive/angles.h"
 #include "kernel/adaptive/engine.h"
 #include "kernel/adaptive/rules-inl.h"
 
@@ -18,7 +19,7 @@ template <class T>
 HWY_INLINE mask usable_at(workspace<T>& data, symbol_range block, size_t offset)
 {
     return hn::And(hn::Gt(load(data.usable.at(block.first + offset)), all(0.0f)),
-                   hn::FirstN(tag(), block.count - offset));
+                   hn::FirstN(tag(), block.count - std::min(offset, block.count)));
 }
 
 template <class T>
@@ -126,13 +127,15 @@ phase_reading phase_error(workspace<T>& data, symbol_range block, float kernel_s
     if (total(lengths) == 0)
         return {};
     const T mean = total(sum) / total(lengths);
-    return {std::arg(mean), power_of(mean) * total(usable) / block_length};
+    const float count = total(usable);
+    const float belief = std::clamp(3 * (power_of(mean) - 0.1f - 2.5f / (count + 1)), 0.0f, 1.0f);
+    return {angle_of(mean), belief, belief * count / int(std::max(block.count, block_length))};
 }
 
 template <class T>
 void discount_phase(workspace<T>& data, symbol_range block, float angle)
 {
-    const numbers<T> back = all(from_parts<T>(std::cos(angle), -std::sin(angle)));
+    const numbers<T> back = all(phasor<T>(-angle));
     for (size_t k = block.first; k < block.end(); k += lanes) {
         const numbers<T> y = load(data.forward_outputs.at(k));
         store(subtract(times(add(y, load(data.errors.at(k))), back), y), data.errors.at(k));
@@ -197,15 +200,16 @@ HWY_INLINE numbers<T> block_influence(workspace<T>& data, symbol_range block, si
 
 /// Sets `sums` to the sum of factors[k] * conj(line k) and returns its power.
 template <class T>
-HWY_INLINE float correlate(planar_view<T> factors, planar_view<T> first_line, size_t stride,
+HWY_INLINE float correlate(planar_view<T> factors, size_t count, planar_view<T> first_line, size_t stride,
                            size_t size, size_t used, planar_view<T> sums)
 {
     reals energy = all(0.0f);
     for (size_t i = 0; i < size; i += lanes) {
         numbers<T> parts[4] = {all(T()), all(T()), all(T()), all(T())};
-        for (size_t k = 0; k < block_length; ++k)
-            parts[k % 4] = plus_conj_product(parts[k % 4], all(factors[k]),
-                                             load(first_line + (k * stride + i)));
+        for (size_t k = 0; k < count; k += 4)
+            for (size_t j = 0; j < 4; ++j)
+                parts[j] = plus_conj_product(parts[j], all(factors[k + j]),
+                                             load(first_line + ((k + j) * stride + i)));
         const numbers<T> sum = where(lanes_from(i, size - used),
                                      add(add(parts[0], parts[1]), add(parts[2], parts[3])));
         store(sum, sums + i);
@@ -221,11 +225,11 @@ void descend(workspace<T>& data, symbol_range block, const block_rates& rates)
     const float forward_scale = 1 / std::sqrt(rates.input_power);
     const float feedback_scale = rates.blind ? 0 : 1 / std::sqrt(data.points.power());
 
-    float storage[4 * block_length] = {};
-    const planar_view<T> forward{storage, block_length};
-    const planar_view<T> feedback{storage + 2 * block_length, block_length};
+    alignas(32) float storage[4 * calm_block_length];
+    const planar_view<T> forward{storage, calm_block_length};
+    const planar_view<T> feedback{storage + 2 * calm_block_length, calm_block_length};
     reals gainable = all(0.0f);
-    for (size_t i = 0; i < block.count; i += lanes) {
+    for (size_t i = 0; i < whole_vectors(block.count); i += lanes) {
         const mask usable = usable_at(data, block, i);
         numbers<T> pull = where(usable, block_influence<Rule>(data, block, i, rates));
         gainable =
@@ -235,10 +239,10 @@ void descend(workspace<T>& data, symbol_range block, const block_rates& rates)
             pull = times_conj(pull, load(data.ramp.at(i)));
         store(times(pull, all(forward_scale)), forward + i);
     }
-    float energy = correlate(forward, data.delay_line(block.first), data.sps, data.forward_size,
+    float energy = correlate(forward, block.count, data.delay_line(block.first), data.sps, data.forward_size,
                              data.num_forward, data.movement.at(0));
     if (data.num_feedback > 0)
-        energy += correlate(feedback, data.feedback_line(block.first), 1, data.feedback_size,
+        energy += correlate(feedback, block.count, data.feedback_line(block.first), 1, data.feedback_size,
                             data.num_feedback, data.movement.at(data.forward_size));
 
     // The second bound (Polyak's) keeps the step stable however coloured the input is.
@@ -274,6 +278,24 @@ float agreement(workspace<T>& data)
         store(all(T()), data.movement.at(i));
     }
     return moved ? total(along) * inverse : 0;
+}
+
+template <class T>
+void set_ramp(workspace<T>& data, float frequency)
+{
+    if constexpr (is_complex<T>) {
+        // Within one vector the angle stays below 0.7, where these series are exact in float.
+        const reals angle = times(hn::Iota(tag(), 0.0f), all(frequency));
+        reals cosine = all(1.0f), sine = cosine;
+        for (const float n : {7.0f, 5.0f, 3.0f, 1.0f}) {
+            cosine = minus_product(all(1.0f), cosine, times(power(angle), all(1 / (n * (n + 1)))));
+            sine = minus_product(all(1.0f), sine, times(power(angle), all(1 / ((n + 1) * (n + 2)))));
+        }
+        const complexes stride = all(phasor<T>(frequency * lanes));
+        complexes turn{cosine, times(sine, angle)};
+        for (size_t i = 0; i < calm_block_length; i += lanes, turn = times(turn, stride))
+            store(turn, data.ramp.at(i));
+    }
 }
 
 template <class T>

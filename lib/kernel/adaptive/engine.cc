@@ -56,6 +56,7 @@ public:
         adaptive::use_blind_errors(d_data, block, target);
     }
     float agreement() override { return adaptive::agreement(d_data); }
+    void set_ramp(float frequency) override { adaptive::set_ramp(d_data, frequency); }
     void scale_taps(T factor) override { adaptive::scale_taps(d_data, factor); }
 
 protected:

@@ -19,7 +19,8 @@ struct block_statistics {
 
 struct phase_reading {
     float angle = 0; ///< by which the output should turn
-    float trust = 0; ///< 1 for a full block of outputs that differ from the symbols in phase alone
+    float belief = 0; ///< 0 if the outputs match the symbols no better than by chance, up to 1
+    float trust = 0; ///< the belief, times the usable share of a block
 };
 
 /// The published rule's step, or for a recursive rule one minus the forgetting factor.
@@ -70,6 +71,7 @@ public:
     virtual void descend(symbol_range block, const block_rates& rates) = 0;
     /// How far, from -1 to 1, this block's movement follows the trend. Updates the trend.
     virtual float agreement() = 0;
+    virtual void set_ramp(float frequency) = 0;
     /// Multiplies the forward taps, and their trend.
     virtual void scale_taps(T factor) = 0;
 };

@@ -92,7 +92,7 @@ void supervisor<T>::run(symbol_range range, const T* known)
 template <class T>
 void supervisor<T>::interrupt()
 {
-    [[maybe_unused]] const denormal_guard guard;
+    const denormal_guard guard;
     filter.close(filter.data.position);
     d_block_filled = d_trained = 0;
 }
@@ -144,6 +144,9 @@ learning supervisor<T>::usual_learning() const
 template <class T>
 void supervisor<T>::open_block(uint64_t known_left)
 {
+    // Without a level nothing is screened out, as the published rules require.
+    if (!d_adapts || (!self_tuned() && d_stage != stage::searching))
+        filter.tuning.input = {};
     const bool level_unknown = filter.tuning.input.power() == 0;
     learning mode = usual_learning();
     if (d_stage == stage::searching)
@@ -155,7 +158,9 @@ void supervisor<T>::open_block(uint64_t known_left)
     const bool tunes_nothing =
         !self_tuned() && !filter.tracks_carrier() && (d_settings.kernel_size || !filter.has_kernel);
     const bool unhurried = !d_adapts || (tunes_nothing && d_stage == stage::following);
-    d_block_length = std::min<uint64_t>(unhurried ? long_block_length : block_length, known_left);
+    const bool calm = mode == learning::per_block && d_stage == stage::following && lock.locked() && filter.is_calm();
+    const size_t length = unhurried ? long_block_length : calm ? calm_block_length : block_length;
+    d_block_length = std::min<uint64_t>(length, known_left);
     d_block_ends_training = d_block_length == known_left;
 }
 

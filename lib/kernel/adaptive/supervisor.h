@@ -50,6 +50,8 @@ private:
     // supervisor_training.h
     void probe(symbol_range block, bool ends_training);
     bool is_false_start() const;
+    float low_probe_error();
+    float settled_level() const { return std::min(d_trained_level, filter.tuning.error_level()); }
     void judge_old_taps(bool ends_training);
     void judge_old_taps_under_given_step();
     void rehearse(bool ends_training);

@@ -39,8 +39,6 @@ void supervisor<T>::follow(symbol_range block, const block_statistics& statistic
     tuner& tuning = filter.tuning;
     if (self_tuned())
         observe_input(block);
-    else
-        tuning.input = {};
     filter.learn(block);
     tuning.observe_errors(statistics, block.count);
     if (self_tuned())

@@ -62,13 +62,19 @@ bool supervisor<T>::is_false_start() const
     return true;
 }
 
+/// The lower third of the errors is free of impulses on any link worth keeping.
+template <class T>
+float supervisor<T>::low_probe_error()
+{
+    return filter.quantile(filter.data.errors, d_trained, 1 / 3.0f);
+}
+
 template <class T>
 void supervisor<T>::judge_old_taps(bool ends_training)
 {
     const workspace<T>& data = filter.data;
     tuner& tuning = filter.tuning;
-    // The lower third of the errors is free of impulses on any link worth keeping.
-    const float low_error = filter.quantile(data.errors, d_trained, 1 / 3.0f);
+    const float low_error = low_probe_error();
     const float symbol_power = filter.quantile(data.desired, d_trained, 0.75f);
     filter.measure_input(d_trained);
     if (tuning.input.power() == 0 || symbol_power == 0) {
@@ -77,8 +83,7 @@ void supervisor<T>::judge_old_taps(bool ends_training)
     }
 
     const bool useful = d_origin != origin::blind && low_error < 0.05f * symbol_power;
-    const float settled_level = std::min(d_trained_level, tuning.error_level());
-    if (d_origin == origin::learnt && low_error <= 2 * settled_level &&
+    if (d_origin == origin::learnt && low_error <= 2 * settled_level() &&
         low_error < 0.3f * symbol_power) {
         d_stage = stage::following;
         filter.replay(d_trained, usual_learning());
@@ -106,18 +111,26 @@ void supervisor<T>::judge_old_taps_under_given_step()
 {
     // A small step may take many sequences to converge, so only harmful taps are dropped.
     const workspace<T>& data = filter.data;
-    const float tolerance = data.solver ? 0.1f : 1.2f;
     size_t harmed = 0;
     for (size_t k = data.position - d_trained; k < data.position; ++k)
-        harmed += !(power_of(data.errors[k]) <= tolerance * power_of(data.desired[k]));
+        harmed += !(power_of(data.errors[k]) <= 1.2f * power_of(data.desired[k]));
+
+    // A kernel gives no gradient towards taps that fitted and have been thrown far off, and a
+    // recursive rule stays too sure of them.
+    const float low_error = low_probe_error();
+    const float reach = d_settings.kernel_size.value_or(INFINITY) / 2;
+    const bool worse = low_error > 8 * settled_level();
+    const bool stuck = data.solver ? worse || !lock.locked() || low_error > 0.05f * data.points.power() : worse && low_error > reach * reach;
 
     d_stage = stage::following;
-    if (2 * harmed > d_trained || d_origin == origin::blind) {
+    if (2 * harmed > d_trained || stuck || d_origin == origin::blind) {
         filter.write_taps(d_settings.initial_taps);
         filter.drop_saved();
         filter.carrier.restart();
         lock.restart();
         filter.tuning.set_error_level(data.points.power());
+        // What spoilt the taps may still be in the delay line, and must be screened out.
+        filter.measure_input(d_trained);
         filter.replay(d_trained, learning::each_symbol);
     }
     d_origin = origin::learnt;
@@ -136,11 +149,14 @@ void supervisor<T>::rehearse(bool ends_training)
     } else if (self_tuned()) {
         filter.tuning.set_step(std::clamp(8 * num_taps / d_trained, tuner::usual_step, 1.5f));
         filter.replay(d_trained, learning::per_block);
-        for (int pass = 0; last && pass < 3; ++pass) {
-            filter.tuning.set_step(0.7f * filter.tuning.step());
+        // A short sequence gets more passes; the last three average its noise out.
+        for (int left = ends_training ? std::clamp<int>(384 / d_trained, 3, 24) : 0; left > 0; --left) {
+            filter.tuning.set_step((left <= 3 ? 0.7f : 1) * filter.tuning.step());
             filter.replay(d_trained, learning::per_block);
         }
     }
+    if (last && !ends_training && !data.solver)
+        filter.tuning.set_step(std::clamp(3 * num_taps / d_trained, tuner::usual_step, 1.0f));
     if (last)
         d_stage = stage::following;
 }
@@ -156,7 +172,8 @@ void supervisor<T>::watch_training(symbol_range block, const block_statistics& s
         filter.carrier.suit_noise(d_trained_level / (radius * radius));
 
     d_hopeless_blocks = 2 * statistics.hopeless > block.count ? d_hopeless_blocks + 1 : 0;
-    if (self_tuned() && d_hopeless_blocks >= 8) {
+    // A long filter takes many blocks to become any good at all.
+    if (self_tuned() && d_hopeless_blocks >= 8 + int(filter.data.taps.size() / 32) * 16) {
         d_hopeless_blocks = d_trained = 0;
         d_stage = stage::probing;
     }

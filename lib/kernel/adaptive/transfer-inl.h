@@ -31,7 +31,7 @@ void split(const T* values, size_t count, planar_view<T> parts, float* powers)
 {
     T tail[lanes] = {};
     for (size_t i = 0; i < count; i += lanes) {
-        const bool whole = i + lanes <= count;
+        const bool whole = lanes == 1 || i + lanes <= count;
         if (!whole)
             std::copy(values + i, values + count, tail);
         const numbers<T> x = load_values(whole ? values + i : tail);
@@ -46,7 +46,7 @@ void join(planar_view<T> parts, size_t count, T* values)
 {
     T tail[lanes];
     for (size_t i = 0; i < count; i += lanes) {
-        const bool whole = i + lanes <= count;
+        const bool whole = lanes == 1 || i + lanes <= count;
         const numbers<T> x = load(parts + i);
         store_values(where(is_finite(x), x), whole ? values + i : tail);
         if (!whole)

@@ -48,7 +48,7 @@ public:
         // A long delay line always holds some peak, so the limit yields until half is usable.
         const float shortfall = 0.5f - block.usable / count;
         d_outlier_ratio =
-            std::clamp(d_outlier_ratio * (1 + 0.05f * shortfall), least_outlier_ratio, 1e4f);
+            std::clamp(d_outlier_ratio * (1 + 0.25f * shortfall), least_outlier_ratio, 1e4f);
     }
 
     /// Taps that keep moving one way lag behind the channel; taps that jitter do not.

@@ -14,6 +14,8 @@ namespace gr::adapteq::kernel {
 inline constexpr size_t max_lanes = 8;
 /// Symbols between two looks at the link, and between two self-tuned updates.
 inline constexpr size_t block_length = 16;
+/// The same while a self-tuned link hardly changes.
+inline constexpr size_t calm_block_length = 32;
 /// The same under a given step, where nothing is urgent.
 inline constexpr size_t long_block_length = 128;
 /// The training symbols that are kept to be learnt from again.
@@ -51,7 +53,7 @@ struct workspace {
     const size_t forward_size = whole_vectors(num_forward);
     const size_t feedback_size = whole_vectors(num_feedback);
     const size_t history = rehearsal_length + max_window + feedback_size;
-    const size_t capacity = history + 3 * symbol_kernel<T>::max_batch + block_length + 8;
+    const size_t capacity = history + 3 * symbol_kernel<T>::max_batch + calm_block_length + 8;
 
     /// The next output, and the next sample.
     size_t position = history;
@@ -71,7 +73,7 @@ struct workspace {
     planar<T> trend{forward_size};   ///< a running mean of the direction of movement
 
     /// The carrier's turn since the start of the block at `ramp_origin`, if `turning`.
-    planar<T> ramp{2 * block_length};
+    planar<T> ramp{calm_block_length + max_lanes};
     size_t ramp_origin = 0;
     bool turning = false;
 
@@ -102,7 +104,7 @@ struct workspace {
     /// Makes room for a batch.
     void compact()
     {
-        if (position + symbol_kernel<T>::max_batch + block_length + 1 <= capacity)
+        if (position + symbol_kernel<T>::max_batch + calm_block_length + 1 <= capacity)
             return;
         const size_t dropped = position - history;
         samples.keep(dropped * sps, sample_position);
