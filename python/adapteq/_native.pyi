@@ -25,7 +25,7 @@ class symbol_kernel_ff:
         """
         The outputs, in the order of the block's ports.
         """
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]] | None, training_starts: list[int], outputs: list[str]) -> dict:
+    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]] | None, training_starts: list[int], outputs: list[str], out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None = None) -> dict:
         """
         Return the symbols and the named optional outputs.
         """
@@ -65,7 +65,7 @@ class symbol_kernel_cc:
         """
         The outputs, in the order of the block's ports.
         """
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]] | None, training_starts: list[int], outputs: list[str]) -> dict:
+    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]] | None, training_starts: list[int], outputs: list[str], out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None = None) -> dict:
         """
         Return the symbols and the named optional outputs.
         """
@@ -224,7 +224,7 @@ class equalizer_bank:
         """
         How often each stream's taps have been reset.
         """
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], with_errors: bool) -> tuple:
+    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], with_errors: bool, out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None) -> tuple:
         """
         Return the symbols and the errors.
         """

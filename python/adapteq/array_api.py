@@ -119,7 +119,9 @@ class Equalizer:
         shape = (*samples.shape[:-1], -(-samples.shape[-1] // self._kernel.sps()))
         if out.shape != shape:
             raise ValueError(f"the shape of out is {out.shape}, but must be {shape}")
-        if any(np.may_share_memory(out, other) for other in (samples, reference) if other is not None):
+        if any(
+            np.may_share_memory(out, other) for other in (samples, reference) if other is not None
+        ):
             raise ValueError("out shares memory with the input, but must be another array")
 
     def _take_shape(self, shape: tuple[int, ...]) -> None:

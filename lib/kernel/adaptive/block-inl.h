@@ -200,8 +200,8 @@ HWY_INLINE numbers<T> block_influence(workspace<T>& data, symbol_range block, si
 
 /// Sets `sums` to the sum of factors[k] * conj(line k) and returns its power.
 template <class T>
-HWY_INLINE float correlate(planar_view<T> factors, size_t count, planar_view<T> first_line, size_t stride,
-                           size_t size, size_t used, planar_view<T> sums)
+HWY_INLINE float correlate(planar_view<T> factors, size_t count, planar_view<T> first_line,
+                           size_t stride, size_t size, size_t used, planar_view<T> sums)
 {
     reals energy = all(0.0f);
     for (size_t i = 0; i < size; i += lanes) {
@@ -239,11 +239,12 @@ void descend(workspace<T>& data, symbol_range block, const block_rates& rates)
             pull = times_conj(pull, load(data.ramp.at(i)));
         store(times(pull, all(forward_scale)), forward + i);
     }
-    float energy = correlate(forward, block.count, data.delay_line(block.first), data.sps, data.forward_size,
-                             data.num_forward, data.movement.at(0));
+    float energy = correlate(forward, block.count, data.delay_line(block.first), data.sps,
+                             data.forward_size, data.num_forward, data.movement.at(0));
     if (data.num_feedback > 0)
-        energy += correlate(feedback, block.count, data.feedback_line(block.first), 1, data.feedback_size,
-                            data.num_feedback, data.movement.at(data.forward_size));
+        energy +=
+            correlate(feedback, block.count, data.feedback_line(block.first), 1, data.feedback_size,
+                      data.num_feedback, data.movement.at(data.forward_size));
 
     // The second bound (Polyak's) keeps the step stable however coloured the input is.
     const float step =
@@ -289,7 +290,8 @@ void set_ramp(workspace<T>& data, float frequency)
         reals cosine = all(1.0f), sine = cosine;
         for (const float n : {7.0f, 5.0f, 3.0f, 1.0f}) {
             cosine = minus_product(all(1.0f), cosine, times(power(angle), all(1 / (n * (n + 1)))));
-            sine = minus_product(all(1.0f), sine, times(power(angle), all(1 / ((n + 1) * (n + 2)))));
+            sine =
+                minus_product(all(1.0f), sine, times(power(angle), all(1 / ((n + 1) * (n + 2)))));
         }
         const complexes stride = all(phasor<T>(frequency * lanes));
         complexes turn{cosine, times(sine, angle)};

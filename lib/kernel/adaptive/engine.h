@@ -18,9 +18,9 @@ struct block_statistics {
 };
 
 struct phase_reading {
-    float angle = 0; ///< by which the output should turn
+    float angle = 0;  ///< by which the output should turn
     float belief = 0; ///< 0 if the outputs match the symbols no better than by chance, up to 1
-    float trust = 0; ///< the belief, times the usable share of a block
+    float trust = 0;  ///< the belief, times the usable share of a block
 };
 
 /// The published rule's step, or for a recursive rule one minus the forgetting factor.

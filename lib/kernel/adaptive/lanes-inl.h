@@ -105,8 +105,8 @@ void run_lanes(const bank_state& bank, stream_group& group, size_t first, size_t
                 known = where(has_known, known);
             }
 
-            const reals y = update_and_filter<Window>(taps, num_taps, lines + k, lane,
-                                                      k == first ? nothing_due : factors[v], window);
+            const reals y = update_and_filter<Window>(
+                taps, num_taps, lines + k, lane, k == first ? nothing_due : factors[v], window);
             const reals error = subtract(known, y);
             store(where(is_finite(y), y), outputs[k].lane + lane);
             store(error, group.errors[k].lane + lane);
@@ -125,7 +125,8 @@ void run_lanes(const bank_state& bank, stream_group& group, size_t first, size_t
         }
 
     for (size_t v = 0; v < vectors; ++v) {
-        update_and_filter<Window>(taps, num_taps, lines + first + count, v * lanes, factors[v], window);
+        update_and_filter<Window>(taps, num_taps, lines + first + count, v * lanes, factors[v],
+                                  window);
         for (size_t j = 0; j < window; ++j)
             store(past[v][j], group.past_errors[j].lane + v * lanes);
     }

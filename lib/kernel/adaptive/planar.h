@@ -35,7 +35,9 @@ template <class T>
 class planar
 {
 public:
-    explicit planar(size_t size) : d_size((size + 7) / 8 * 8), d_groups(num_parts<T> * d_size / 8) {}
+    explicit planar(size_t size) : d_size((size + 7) / 8 * 8), d_groups(num_parts<T> * d_size / 8)
+    {
+    }
 
     size_t size() const { return d_size; }
     planar_view<T> at(size_t i) { return {reinterpret_cast<float*>(d_groups.data()) + i, d_size}; }

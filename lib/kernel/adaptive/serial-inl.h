@@ -73,17 +73,23 @@ void adapt_directly(workspace<T>& data, symbol_range range, bool decide, reals g
  * Each update waits for the last error, so the wait is what counts. The taps run two updates
  * behind, and the output is corrected by factor * (X_k . conj(X_j)) for those two. The products
  * of inputs do not depend on any error, which leaves only the rule itself in the chain.
+ * Vectors is how many vectors of taps to hold in registers, or 0 to leave them all in memory.
  */
-template <class Rule, class T, bool Decide>
+template <class Rule, class T, bool Decide, size_t Vectors = 0>
 void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
                          const kernel_shape kernel)
 {
-    const size_t size = data.forward_size, sps = data.sps;
-    const size_t first_vector = (size - data.num_forward) / lanes * lanes;
-    const mask unpadded = lanes_from(first_vector, size - data.num_forward);
-    const planar_view<T> taps = data.taps.at(0), desired = data.desired.at(0);
+    const size_t sps = data.sps, padding = data.forward_size - data.num_forward;
+    const size_t skipped = padding / lanes * lanes;
+    const size_t vectors = Vectors ? Vectors : (data.forward_size - skipped) / lanes;
+    const mask unpadded = lanes_from(skipped, padding);
+    const planar_view<T> taps = data.taps.at(skipped), desired = data.desired.at(0);
     const planar_view<T> outputs = data.outputs.at(0);
-    planar_view<T> line = data.delay_line(range.first);
+    planar_view<T> line = data.delay_line(range.first) + skipped;
+
+    numbers<T> held[Vectors + 1];
+    for (size_t v = 0; v != Vectors; ++v)
+        held[v] = load(taps + v * lanes);
 
     // The factors of the lines 1, 2 and 3 symbols ago.
     numbers<T> newest = all(data.pending[0]), middle = all(data.pending[1]);
@@ -91,28 +97,38 @@ void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
     numbers<T> last_error = all(data.past_errors[0]);
     numbers<T> repeated = influence<Rule>(last_error, gain, kernel);
 
+    const auto updated = [&](size_t v, numbers<T> old_samples) HWY_ATTR {
+        if constexpr (Vectors > 0) {
+            return held[v] = plus_conj_product(held[v], oldest, old_samples);
+        } else {
+            const auto weights = plus_conj_product(load(taps + v * lanes), oldest, old_samples);
+            store(weights, taps + v * lanes);
+            return weights;
+        }
+    };
+
     for (size_t k = range.first; k < range.end(); ++k, line = line + sps) {
-        size_t i = first_vector;
-        numbers<T> x = where(unpadded, load(line + i));
-        numbers<T> weights =
-            plus_conj_product(load(taps + i), oldest, where(unpadded, load(line + i - 3 * sps)));
-        store(weights, taps + i);
-        numbers<T> sum = times(weights, x);
-        numbers<T> lag1 = times_conj(x, load(line + i - sps));
-        numbers<T> lag2 = times_conj(x, load(line + i - 2 * sps));
-        for (i += lanes; i < size; i += lanes) {
-            x = load(line + i);
-            weights = plus_conj_product(load(taps + i), oldest, load(line + i - 3 * sps));
-            store(weights, taps + i);
-            sum = plus_product(sum, weights, x);
-            lag1 = plus_conj_product(lag1, x, load(line + i - sps));
-            lag2 = plus_conj_product(lag2, x, load(line + i - 2 * sps));
+        numbers<T> x = where(unpadded, load(line));
+        numbers<T> sum = times(updated(0, where(unpadded, load(line - 3 * sps))), x);
+        numbers<T> lag1 = times_conj(x, load(line - sps));
+        numbers<T> lag2 = times_conj(x, load(line - 2 * sps));
+        for (size_t v = 1; v < vectors; ++v) {
+            const planar_view<T> part = line + v * lanes;
+            x = load(part);
+            sum = plus_product(sum, updated(v, load(part - 3 * sps)), x);
+            lag1 = plus_conj_product(lag1, x, load(part - sps));
+            lag2 = plus_conj_product(lag2, x, load(part - 2 * sps));
         }
         const numbers<T> lever = sum_lanes(Rule::on_differences ? subtract(lag1, lag2) : lag1);
-        const numbers<T> early = plus_product(sum_lanes(sum), middle, sum_lanes(lag2));
-        const numbers<T> y = plus_product(early, newest, lever);
+        sum = sum_lanes(sum);
+        lag2 = sum_lanes(lag2);
+        const numbers<T> y = plus_product(plus_product(sum, middle, lag2), newest, lever);
         outputs.set(k, first_lane(y));
 
+        // target - y, in the order in which its terms become known
+        const auto miss = [&](numbers<T> target) HWY_ATTR {
+            return minus_product(subtract(minus_product(target, middle, lag2), sum), newest, lever);
+        };
         numbers<T> error, difference;
         if constexpr (Decide) {
             const numbers<T> decision = nearest_point(data.points, y);
@@ -120,9 +136,8 @@ void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
             error = subtract(decision, y);
             difference = subtract(error, last_error);
         } else {
-            const numbers<T> remainder = subtract(all(desired[k]), early);
-            error = minus_product(remainder, newest, lever);
-            difference = minus_product(subtract(remainder, last_error), newest, lever);
+            error = miss(all(desired[k]));
+            difference = miss(subtract(all(desired[k]), last_error));
         }
         oldest = Rule::on_differences ? subtract(middle, newest) : middle;
         middle = Rule::has_window && !Rule::on_differences ? add(newest, repeated) : newest;
@@ -130,6 +145,9 @@ void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
             influence<Rule>(Rule::on_differences ? difference : error, gain, kernel);
         last_error = error;
     }
+
+    for (size_t v = 0; v != Vectors; ++v)
+        store(held[v], taps + v * lanes);
     for (size_t k = range.first; k < range.end(); k += lanes)
         store(load(outputs + k), data.forward_outputs.at(k));
     data.pending = {first_lane(newest), first_lane(middle), first_lane(oldest)};
@@ -197,10 +215,15 @@ void adapt_each(workspace<T>& data, symbol_range range, bool decide, const symbo
     } else {
         const reals gain = all(Rule::gain(rates.step, rates.gain_kernel_size, int(data.window)));
         const kernel_shape kernel(rates.kernel_size);
+        constexpr bool fits_registers = !is_complex<T> && lanes == max_lanes;
         if (data.window > 2 || data.num_feedback > 0 || data.turning)
             adapt_directly<Rule>(data, range, decide, gain, kernel);
         else if (decide)
             adapt_looking_ahead<Rule, T, true>(data, range, gain, kernel);
+        else if (fits_registers && data.forward_size == lanes)
+            adapt_looking_ahead<Rule, T, false, fits_registers ? 1 : 0>(data, range, gain, kernel);
+        else if (fits_registers && data.forward_size == 2 * lanes)
+            adapt_looking_ahead<Rule, T, false, fits_registers ? 2 : 0>(data, range, gain, kernel);
         else
             adapt_looking_ahead<Rule, T, false>(data, range, gain, kernel);
     }

@@ -158,7 +158,8 @@ void supervisor<T>::open_block(uint64_t known_left)
     const bool tunes_nothing =
         !self_tuned() && !filter.tracks_carrier() && (d_settings.kernel_size || !filter.has_kernel);
     const bool unhurried = !d_adapts || (tunes_nothing && d_stage == stage::following);
-    const bool calm = mode == learning::per_block && d_stage == stage::following && lock.locked() && filter.is_calm();
+    const bool calm = mode == learning::per_block && d_stage == stage::following && lock.locked() &&
+                      filter.is_calm();
     const size_t length = unhurried ? long_block_length : calm ? calm_block_length : block_length;
     d_block_length = std::min<uint64_t>(length, known_left);
     d_block_ends_training = d_block_length == known_left;

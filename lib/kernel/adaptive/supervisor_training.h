@@ -120,7 +120,9 @@ void supervisor<T>::judge_old_taps_under_given_step()
     const float low_error = low_probe_error();
     const float reach = d_settings.kernel_size.value_or(INFINITY) / 2;
     const bool worse = low_error > 8 * settled_level();
-    const bool stuck = data.solver ? worse || !lock.locked() || low_error > 0.05f * data.points.power() : worse && low_error > reach * reach;
+    const bool stuck = data.solver
+                           ? worse || !lock.locked() || low_error > 0.05f * data.points.power()
+                           : worse && low_error > reach * reach;
 
     d_stage = stage::following;
     if (2 * harmed > d_trained || stuck || d_origin == origin::blind) {
@@ -150,7 +152,8 @@ void supervisor<T>::rehearse(bool ends_training)
         filter.tuning.set_step(std::clamp(8 * num_taps / d_trained, tuner::usual_step, 1.5f));
         filter.replay(d_trained, learning::per_block);
         // A short sequence gets more passes; the last three average its noise out.
-        for (int left = ends_training ? std::clamp<int>(384 / d_trained, 3, 24) : 0; left > 0; --left) {
+        for (int left = ends_training ? std::clamp<int>(384 / d_trained, 3, 24) : 0; left > 0;
+             --left) {
             filter.tuning.set_step((left <= 3 ? 0.7f : 1) * filter.tuning.step());
             filter.replay(d_trained, learning::per_block);
         }

@@ -58,7 +58,8 @@ py::array checked_out(const py::array& out, size_t size)
 {
     if (!array<T>::check_(out) || !out.writeable() || size_t(out.size()) < size)
         throw std::invalid_argument("out must be a writable, contiguous array of the samples' type "
-                                    "with room for " + std::to_string(size) + " symbols");
+                                    "with room for " +
+                                    std::to_string(size) + " symbols");
     return out;
 }
 

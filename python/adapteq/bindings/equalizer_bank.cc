@@ -28,7 +28,8 @@ void bind_bank(py::module_& module)
                 if (samples.ndim() != 2 || size_t(samples.shape(0)) != self.num_streams() ||
                     reference.size() != samples.size())
                     throw std::invalid_argument("samples and reference need one row a stream");
-                array<float> symbols = out ? array<float>(checked_out<float>(*out, samples.size())) : array<float>({self.num_streams(), count});
+                array<float> symbols = out ? array<float>(checked_out<float>(*out, samples.size()))
+                                           : array<float>({self.num_streams(), count});
                 array<float> errors({self.num_streams(), with_errors ? count : 0});
                 float* const error_data = with_errors ? errors.mutable_data() : nullptr;
                 float* const symbol_data = symbols.mutable_data();
@@ -38,7 +39,8 @@ void bind_bank(py::module_& module)
                 }
                 return py::make_tuple(symbols, errors);
             },
-            "samples"_a, "reference"_a, "with_errors"_a, "out"_a, "Return the symbols and the errors.")
+            "samples"_a, "reference"_a, "with_errors"_a, "out"_a,
+            "Return the symbols and the errors.")
         .def(
             "taps", [](const bank& self) { return to_array(self.taps()); },
             "The taps of each stream in turn.")

@@ -32,7 +32,8 @@ py::array allocate(const kernel::output_port& port, size_t symbols)
 template <class T>
 py::dict process(kernel::symbol_kernel<T>& self, const array<T>& samples,
                  const std::optional<array<T>>& reference,
-                 const std::vector<size_t>& training_starts, const std::vector<std::string>& wanted, const std::optional<py::array>& out)
+                 const std::vector<size_t>& training_starts, const std::vector<std::string>& wanted,
+                 const std::optional<py::array>& out)
 {
     const size_t count = samples.size();
     if (reference && size_t(reference->size()) != count)
@@ -45,7 +46,8 @@ py::dict process(kernel::symbol_kernel<T>& self, const array<T>& samples,
     for (const auto& port : self.ports()) {
         buffers.push_back(nullptr);
         if (buffers.size() == 1 || std::count(wanted.begin(), wanted.end(), port.name)) {
-            py::array buffer = out && buffers.size() == 1 ? checked_out<T>(*out, most) : allocate<T>(port, most);
+            py::array buffer =
+                out && buffers.size() == 1 ? checked_out<T>(*out, most) : allocate<T>(port, most);
             buffers.back() = buffer.mutable_data();
             arrays[port.name.c_str()] = buffer;
         }
@@ -72,8 +74,8 @@ void bind_symbol_bases(py::module_& module)
     using base = kernel::symbol_kernel<T>;
     py::class_<base, std::shared_ptr<base>>(module, typed_name<T>("symbol_kernel").c_str(),
                                             "An equalizer without a scheduler; see Equalizer.")
-        .def("process", &process<T>, "samples"_a, "reference"_a, "training_starts"_a, "outputs"_a, "out"_a = py::none(),
-             "Return the symbols and the named optional outputs.")
+        .def("process", &process<T>, "samples"_a, "reference"_a, "training_starts"_a, "outputs"_a,
+             "out"_a = py::none(), "Return the symbols and the named optional outputs.")
         .def(
             "output_names",
             [](const base& self) {
