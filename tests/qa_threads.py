@@ -96,6 +96,7 @@ def hammer_while_streaming(block, dtype, source=None, afterwards=lambda: None):
         graph.connect((block, port), blocks.null_sink(size))
     has_port = "command" in pmt.write_string(block.message_ports_in())
     block.set_max_noutput_items(256)
+    block.set_log_level("error")  # each refused message is a warning
     graph.start()
     try:
         wait_for(lambda: watcher.count)

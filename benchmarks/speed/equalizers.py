@@ -73,10 +73,12 @@ class Setup:
 
 
 class _Stream:
-    """Feeds an `Equalizer` its cycle, in calls of at most `call` symbols."""
+    """Feeds an `Equalizer` its cycle; `array_timer` explains `call`."""
 
-    def __init__(self, setup: Setup, effort: Effort, call: int):
-        self.setup, self.cycle, self.call = setup, setup.cycle(effort), call
+    def __init__(self, setup: Setup, effort: Effort, call: int | None = None):
+        self.setup, self.cycle = setup, setup.cycle(effort)
+        self.call = call or len(self.cycle.symbols)
+        self.buffer = None if call else np.zeros_like(self.cycle.symbols)
         dtype = self.cycle.samples.dtype
         self.equalizer = adapteq.Equalizer(setup.rule, dtype, **setup.arguments(self.cycle))
         self.position = 0
@@ -99,6 +101,7 @@ class _Stream:
                 samples[begin * sps : end * sps],
                 None if reference is None else reference[begin:end],
                 (0,) if is_tagged and begin == 0 else (),
+                None if self.buffer is None else self.buffer[begin:end],
             )
             left -= end - begin
             begin = end % length
@@ -117,8 +120,8 @@ class _Stream:
         return "eye closed" if errors > 0.4 else ""
 
 
-def array_timer(setup: Setup, effort: Effort, call: int = 1 << 16) -> Timer:
-    """Time `Equalizer.process` in calls of at most `call` symbols."""
+def array_timer(setup: Setup, effort: Effort, call: int | None = None) -> Timer:
+    """Time `Equalizer.process` into a ready buffer, or in calls that return `call` symbols."""
     stream = _Stream(setup, effort, call)
     return Timer(call_rate(stream.advance, effort.call_seconds), stream.remark)
 
@@ -152,7 +155,7 @@ def threads_timer(setup: Setup, effort: Effort, threads: int) -> Timer:
     return Timer(measure)
 
 
-def streams_timer(setup: Setup, effort: Effort, streams: int) -> Timer:
+def streams_timer(setup: Setup, effort: Effort, streams: int, reuses_output: bool) -> Timer:
     """Time the 2-D form on trained streams, and count the symbols of all."""
     cycle = setup.cycle(effort)
     samples, symbols = (
@@ -160,10 +163,11 @@ def streams_timer(setup: Setup, effort: Effort, streams: int) -> Timer:
         for values in (cycle.samples, cycle.symbols)
     )
     equalizer = adapteq.Equalizer(setup.rule, samples.dtype, **setup.arguments(cycle))
+    out = np.zeros_like(samples) if reuses_output else None
 
     def work(count: int) -> int:
         calls = -(-count // samples.size)
-        return sum(equalizer.process(samples, symbols).size for _ in range(calls))
+        return sum(equalizer.process(samples, symbols, out=out).size for _ in range(calls))
 
     return Timer(call_rate(work, effort.call_seconds))
 
@@ -174,7 +178,7 @@ def flowgraph_timer(setup: Setup, effort: Effort) -> Timer:
     make = getattr(adapteq, f"{setup.rule}_equalizer_{'ff' if setup.kind == 'real' else 'cc'}")
     inputs = [cycle.samples, cycle.symbols] if setup.uses_reference else [cycle.samples]
     timer = block_timer(lambda: make(**setup.arguments(cycle)), inputs, effort.flowgraph_seconds)
-    return Timer(timer.measure, lambda: _Stream(setup, effort, 1 << 16).remark())
+    return Timer(timer.measure, lambda: _Stream(setup, effort).remark())
 
 
 def command_line_timer(effort: Effort) -> Timer:

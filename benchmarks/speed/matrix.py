@@ -184,11 +184,12 @@ def _array_calls(effort: Effort) -> Iterator[Row]:
 
 def _scaling(effort: Effort) -> Iterator[Row]:
     row = partial(Row, "Many streams, two threads and the command line")
-    for rule in RULES[:3]:
+    for rule, reuses_output in [*product(RULES[:3], [True]), ("smzep", False)]:
         setup = Setup(rule, mode="trained", step="given")
-        timer = partial(equalizers.streams_timer, setup, effort, 32)
-        target = 25 if rule == "smzep" else None
-        yield row(f"{setup}; 32 streams in all", timer, _liquid(setup, effort), target)
+        timer = partial(equalizers.streams_timer, setup, effort, 32, reuses_output)
+        label = f"{setup}; 32 streams in all{'' if reuses_output else ', into a new array'}"
+        target = 25 if rule == "smzep" and reuses_output else None
+        yield row(label, timer, _liquid(setup, effort), target)
 
     threads = partial(equalizers.threads_timer, Setup(), effort)
     one_thread = Peer("one thread", "", partial(threads, 1))
