@@ -4,6 +4,9 @@ dependencies:
   - gnuradio-core=3.10.12
   - gnuradio-grc
   - gnuradio-qtgui
+  - gnuradio-soapy
+  - gnuradio-zeromq
+  - qwt=6.3.0=*_0  # later builds use Qt 6, beside which GNU Radio's Qt 5 plots abort
   - matplotlib-base
   - pysoundfile
   - scipy
