@@ -54,7 +54,8 @@ void symbol_block<T>::handle_command(pmt::pmt_t message)
             message = pmt::car(message);
         }
         const bool has_value = pmt::is_pair(message);
-        const std::string name = pmt::write_string(has_value ? pmt::car(message) : message);
+        const pmt::pmt_t key = has_value ? pmt::car(message) : message;
+        const std::string name = pmt::is_symbol(key) ? pmt::symbol_to_string(key) : "not a name";
 
         std::string known = "one of";
         for (const auto& command : d_commands)
@@ -62,7 +63,7 @@ void symbol_block<T>::handle_command(pmt::pmt_t message)
         kernel::require(d_commands.count(name) == 1, "the command", name, known);
         d_commands.at(name)(has_value ? pmt::cdr(message) : pmt::PMT_NIL);
     } catch (const std::exception& refusal) {
-        d_logger->warn("command refused: {}", refusal.what());
+        d_logger->warn("command refused: {:.300}", refusal.what());
     }
 }
 

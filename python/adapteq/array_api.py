@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _native
 from .many_streams import ManyStreams
 
+MAX_STREAMS = 4096
+
 
 def sample_type(dtype: DTypeLike) -> np.dtype:
     """The type that the kernels use for samples of `dtype`: float32 or complex64."""
@@ -128,7 +130,13 @@ class Equalizer:
         if self._stream_shape is not None:
             expected = ", ".join([*map(str, self._stream_shape), "samples"])
             raise ValueError(f"the shape of x is {shape}, but must stay ({expected})")
-        if len(shape) == 2 and shape[0] > 0:
+        if len(shape) == 2:
+            # An audio library's (samples, channels) would pass for many very short streams.
+            if not 0 < shape[0] <= MAX_STREAMS or (shape[1] <= 2 and shape[0] > 64):
+                raise ValueError(
+                    f"the shape of x is {shape}, but must be (streams, samples) with 1 to "
+                    f"{MAX_STREAMS} streams; time runs along the last axis, so pass x.T for columns"
+                )
             self._kernel = ManyStreams(self._make_kernel, shape[0], self._early_calls)
         elif len(shape) != 1:
             raise ValueError(

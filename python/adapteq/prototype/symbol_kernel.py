@@ -121,7 +121,7 @@ class SymbolKernel(ABC):
             if phase == 0:
                 self._delay_reference(output, None if reference is None else reference[i])
                 items.append(self.produce(self._symbol_of(output)))
-        results = {
+        results: dict[str, np.ndarray] = {
             name: np.array([item[name] for item in items], dtype).reshape(-1, *shape)
             for name, (dtype, shape) in self.ports.items()
             if name == "symbols" or name in outputs

@@ -38,12 +38,20 @@ class CarrierLoop:
     def __init__(self) -> None:
         self.frequency = 0.0
         self._blocks = 2.0
+        self._settled_blocks = 10.0
+
+    def shift_frequency(self, change: float) -> None:
+        self.frequency = np.clip(self.frequency + change, -0.1, 0.1)
+
+    def suit_noise(self, error_share: float) -> None:
+        """Slow the loop for noisy decisions: median |error|^2 over the squared decision radius."""
+        self._settled_blocks = np.clip(100 * error_share, 10, 64)
 
     def correct(self, phase_error: float, symbols: int, trust: float = 1) -> float:
         """Return the phase to add, beyond `frequency * symbols` as it was before the call."""
-        self._blocks = blocks = min(self._blocks + trust, 10)
+        self._blocks = blocks = min(self._blocks + trust, self._settled_blocks)
         fit = trust / (blocks * (blocks + 1))
-        self.frequency = np.clip(self.frequency + 6 * fit * phase_error / symbols, -0.1, 0.1)
+        self.shift_frequency(6 * fit * phase_error / symbols)
         return 2 * (2 * blocks - 1) * fit * phase_error
 
 
