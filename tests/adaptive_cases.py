@@ -19,7 +19,9 @@ def make_block(rule, points=links.PAM4, **arguments):
     return getattr(adapteq, name)(constellation=points, **arguments)
 
 
-def given_sizes(rule, step_size=0.005):
+def given_sizes(rule, step_size=None):
+    """By default, a step that trains on a clean link of unit gain within 1000 symbols."""
+    step_size = step_size or (0.005 if rule in ("lms", "rmc") else 0.02)
     return {"step_size": step_size} | ({} if rule == "lms" else {"kernel_size": 0.8})
 
 

@@ -50,7 +50,7 @@ def test_zeros_before_and_within_a_burst(rule, points, tuned, gap):
     link = clean_link(6000, points)
     samples = link.samples.copy()
     samples[3000 : 3000 + gap] = 0
-    sizes = {} if tuned else given_sizes(rule, 0.01)
+    sizes = {} if tuned else given_sizes(rule)
     result = equalize_link(link, rule, 1000, np.pad(samples, (1000, 0)), training_starts=[1000], **sizes)
     scored = np.r_[1000:2990, 3010 + gap : 5980]
     assert np.isfinite(result.symbols).all()
@@ -82,7 +82,7 @@ def test_nothing_stops_the_next_training(rule, points, tuned, scale):
     noise = scale * np.random.default_rng(1).normal(size=1_000_000 if scale == 0 else 20_000)
     samples = np.concatenate([link.samples, noise.astype(points.dtype), link.samples])
     second = len(samples) - 3000
-    sizes = {} if tuned else given_sizes(rule, 0.01)
+    sizes = {} if tuned else given_sizes(rule)
     result = equalize_link(link, rule, 1000, samples, training_starts=[0, second], **sizes)
     assert np.isfinite(result.symbols).all()
     assert metrics.symbol_error_rate(result.symbols[second:][PAYLOAD], link.symbols[PAYLOAD], points) == 0
@@ -115,7 +115,7 @@ def test_a_carrier_offset_is_tracked(rule, offset, points):
 def test_two_bursts_half_a_turn_apart(rule, points, tuned):
     link = clean_link(2000, points)
     samples = np.concatenate([link.samples, -link.samples])
-    sizes = {} if tuned else given_sizes(rule, 0.01)
+    sizes = {} if tuned else given_sizes(rule)
     result = equalize_link(link, rule, 1000, samples, training_starts=[0, 2000], **sizes)
     for burst in result.symbols.reshape(2, -1):
         assert metrics.symbol_error_rate(burst[PAYLOAD], link.symbols[PAYLOAD], points) == 0
@@ -139,6 +139,6 @@ def test_loud_input_is_no_divergence():
     link = clean_link(6000)
     samples = link.samples.copy()
     samples[3000:3500] *= 1e4
-    result = equalize_link(link, "smzep", samples=samples, **given_sizes("smzep", 0.01))
+    result = equalize_link(link, "smzep", samples=samples, **given_sizes("smzep"))
     assert result.equalizer.status()["divergences"] == 0
     assert error_rate(result, link, slice(3700, -20)) == 0

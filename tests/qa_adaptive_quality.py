@@ -107,8 +107,8 @@ def error_rate_up_to_rotation(symbols, link, part):
 
 @every_rule
 @pytest.mark.parametrize("points", [links.QPSK, links.QAM16], ids=["qpsk", "16qam"])
-@pytest.mark.parametrize(("impulse_rate", "most_errors"), [(0, 1e-3), (0.01, 0.06)])
-def test_a_blind_start_opens_a_closed_eye(rule, points, impulse_rate, most_errors):
+@pytest.mark.parametrize("impulse_rate", [0, 0.03])
+def test_a_blind_start_opens_a_closed_eye(rule, points, impulse_rate):
     late = slice(-3000, -20)
     for seed in range(5):
         channel = np.array([0.3j, 1, 0.45, -0.25j]) * np.exp(1j * seed) / 1.16
@@ -117,8 +117,9 @@ def test_a_blind_start_opens_a_closed_eye(rule, points, impulse_rate, most_error
         )
         samples = with_carrier(link.samples, 1e-4 * seed) * 10.0 ** (seed - 2)
         result = equalize_link(link, rule, 0, samples, num_taps=15)
+        trained = equalize_link(link, rule, 2000, samples, num_taps=15)
         assert error_rate_up_to_rotation(link.samples, link, late) > 0.08
-        assert error_rate_up_to_rotation(result.symbols, link, late) < most_errors
+        assert error_rate_up_to_rotation(result.symbols, link, late) <= 1.1 * error_rate(trained, link, late)
         assert result.equalizer.status()["locked"]
 
 

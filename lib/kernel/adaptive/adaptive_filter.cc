@@ -3,6 +3,8 @@
 
 #include "kernel/adaptive/angles.h"
 
+#include <utility>
+
 namespace gr::adapteq::kernel {
 namespace {
 
@@ -225,9 +227,7 @@ void adaptive_filter<T>::refit(size_t count)
         fit_carrier(count);
     revisit(count, learning::refilter, [&](symbol_range block) { run(block); });
 
-    // A fit flatters the symbols that it was made on.
-    const float optimism = count / float(count - (data.num_forward + data.num_feedback));
-    tuning.set_error_level(quantile(data.errors, count, 0.4f) * optimism);
+    tuning.set_error_level(quantile(data.errors, count, 0.4f) * optimism(count));
     const float kernel_size = d_settings.kernel_size.value_or(tuning.kernel_size());
     for (size_t k = data.position - count; k < data.position; ++k)
         data.usable.set(k,
@@ -315,6 +315,36 @@ block_statistics adaptive_filter<T>::try_saved(symbol_range block, uint64_t symb
     arithmetic->filter(block, true);
     data.taps = d_spare_taps;
     return arithmetic->measure(block, 0);
+}
+
+template <class T>
+void adaptive_filter<T>::prefer_saved(size_t count, uint64_t symbol)
+{
+    if (!d_saved.symbol)
+        return;
+    const auto low_error = [&] {
+        revisit(count, learning::refilter, [&](symbol_range block) { run(block); });
+        return quantile(data.errors, count, 1 / 3.0f);
+    };
+    const float present_error = low_error() * power_of(optimism(count));
+    const carrier_loop present_carrier = std::exchange(carrier, d_saved.carrier);
+    d_spare_taps = data.taps;
+    load_saved_taps(symbol);
+    if (const float saved_error = low_error(); saved_error <= 2 * present_error) {
+        tuning.set_error_level(2 * saved_error);
+        tuning.set_step(tuner::usual_step);
+        return;
+    }
+    data.taps = d_spare_taps;
+    carrier = present_carrier;
+    drop_saved();
+}
+
+/// A fit flatters the symbols that it was made on.
+template <class T>
+float adaptive_filter<T>::optimism(size_t count) const
+{
+    return 1 / std::max(1 - float(data.num_forward + data.num_feedback) / count, 0.25f);
 }
 
 template <class T>

@@ -74,6 +74,8 @@ public:
     bool restore(uint64_t symbol);
     /// The statistics that the saved taps would have given on the latest block.
     block_statistics try_saved(symbol_range block, uint64_t symbol);
+    /// Goes back to them if they fit the latest training symbols as well as the present taps do.
+    void prefer_saved(size_t count, uint64_t symbol);
     void drop_saved() { d_saved.symbol.reset(); }
 
     /// The power that this share of the latest values stay below.
@@ -96,6 +98,7 @@ private:
     /// `trusts_taps` makes the first updates small, as they must be on decisions.
     void restart_solver(bool trusts_taps);
     float solver_prior() const;
+    float optimism(size_t count) const;
 
     const adaptive_settings<T>& d_settings;
     const blind_target<T> d_blind_target;

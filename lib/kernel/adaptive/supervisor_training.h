@@ -83,7 +83,7 @@ void supervisor<T>::judge_old_taps(bool ends_training)
     }
 
     const bool useful = d_origin != origin::blind && low_error < 0.05f * symbol_power;
-    if (d_origin == origin::learnt && low_error <= 2 * settled_level() &&
+    if (d_origin == origin::learnt && low_error <= 3 * settled_level() &&
         low_error < 0.3f * symbol_power) {
         d_stage = stage::following;
         filter.replay(d_trained, usual_learning());
@@ -93,7 +93,6 @@ void supervisor<T>::judge_old_taps(bool ends_training)
     if (!useful)
         filter.write_taps(d_settings.initial_taps);
     filter.doubt_taps();
-    filter.drop_saved();
     filter.carrier.restart();
     lock.restart();
     tuning.set_error_level(useful ? 4 * low_error : symbol_power);
@@ -160,8 +159,11 @@ void supervisor<T>::rehearse(bool ends_training)
     }
     if (last && !ends_training && !data.solver)
         filter.tuning.set_step(std::clamp(3 * num_taps / d_trained, tuner::usual_step, 1.0f));
-    if (last)
+    if (last) {
+        // Impulses can spoil a whole probe, and the old taps were right after all.
+        filter.prefer_saved(d_trained, lock.symbol());
         d_stage = stage::following;
+    }
 }
 
 template <class T>

@@ -247,8 +247,7 @@ class Filter:
         if self.settings.tracks_carrier:
             self._fit_carrier(count)
         list(self._revisit(count, Learning.NONE))
-        optimism = count / (count - self.settings.all_taps)
-        self.tuning.set_error_level(self.history.quantile("error", count, 0.4) * optimism)
+        self.tuning.set_error_level(self.history.quantile("error", count, 0.4) * self._optimism(count))
         kernel_size = self.settings.kernel_size or self.tuning.kernel_size
         for k in range(-count, 0):
             record = self.history[k]
@@ -298,6 +297,28 @@ class Filter:
             self.write_taps(self._saved_taps(self.saved, symbol))
             self.carrier = copy(self.saved.carrier)
         return self.saved is not None
+
+    def prefer_saved(self, count: int, symbol: int) -> None:
+        """Go back to the saved taps if they fit the latest training symbols as well."""
+        if not self.saved:
+            return
+
+        def low_error() -> float:
+            list(self._revisit(count, Learning.NONE))
+            return self.history.quantile("error", count, 1 / 3)
+
+        present_error = low_error() * self._optimism(count) ** 2
+        present = self.taps, self.carrier
+        self.taps, self.carrier = self._saved_taps(self.saved, symbol), copy(self.saved.carrier)
+        if (saved_error := low_error()) <= 2 * present_error:
+            self.tuning.set_error_level(2 * saved_error)
+            self.tuning.step = USUAL_STEP
+        else:
+            (self.taps, self.carrier), self.saved = present, None
+
+    def _optimism(self, count: int) -> float:
+        """A fit flatters the symbols that it was made on."""
+        return 1 / max(1 - self.settings.all_taps / count, 0.25)
 
     def try_saved(self, block: range, symbol: int) -> Statistics:
         """What the saved taps would have given on the latest block."""

@@ -27,7 +27,7 @@ class Tracking(Supervision):
         self.tuning.observe_errors(statistics, len(block))
         if self.self_tuned:
             self.tuning.steer(self.filter.agreement(), self.state)
-        if self.lock.locked and self.lock.is_clean(statistics):
+        if self.stage == Stage.FOLLOWING and self.lock.locked and self.lock.is_clean(statistics):
             if self.clean_blocks % 4 == 0:
                 self.filter.save(self.lock.symbol)
             self.clean_blocks += 1

@@ -61,7 +61,7 @@ class Training(Supervision):
     def _start_afresh(self, error_level: float, keeps_taps: bool) -> None:
         if not keeps_taps:
             self.filter.write_taps(self.settings.initial_taps)
-        self.filter.solver = self.filter.saved = None
+        self.filter.solver = None
         self.filter.carrier = CarrierLoop()
         self.lock.restart()
         self.tuning.set_error_level(error_level)
@@ -73,7 +73,7 @@ class Training(Supervision):
         if self.tuning.input.power == 0 or symbol_power == 0:
             self.trained = 0
             return
-        still_fit = low_error <= 2 * self._settled_level and low_error < 0.3 * symbol_power
+        still_fit = low_error <= 3 * self._settled_level and low_error < 0.3 * symbol_power
         if self.origin == Origin.LEARNT and still_fit:
             self.stage = Stage.FOLLOWING
             self.filter.replay(self.trained, self.usual_learning)
@@ -102,6 +102,7 @@ class Training(Supervision):
         self.stage = Stage.FOLLOWING
         if harmful or stuck or self.origin == Origin.BLIND:
             self._start_afresh(settings.alphabet.power, keeps_taps=False)
+            self.filter.saved = None
             # What spoilt the taps may still be in the delay line, and must be screened out.
             self.filter.measure_input(self.trained)
             self.filter.replay(self.trained, Learning.EACH_SYMBOL)
@@ -123,6 +124,8 @@ class Training(Supervision):
             if last and not ends_training:
                 self.tuning.step = np.clip(3 * num_taps / trained, USUAL_STEP, 1)
         if last:
+            # Impulses can spoil a whole probe, and the old taps were right after all.
+            self.filter.prefer_saved(trained, self.lock.symbol)
             self.stage = Stage.FOLLOWING
 
     def watch_training(self, block: range, statistics: Statistics) -> None:
