@@ -97,6 +97,9 @@ void supervisor<T>::judge_old_taps(bool ends_training)
     lock.restart();
     tuning.set_error_level(useful ? 4 * low_error : symbol_power);
     tuning.set_step(tuner::usual_step);
+    // Otherwise a long delay line, never free of impulses, would learn nothing at first.
+    if (data.num_forward > 64)
+        tuning.relax_outlier_limit();
     d_origin = origin::learnt;
     d_stage = stage::acquiring;
     d_patience.reset();

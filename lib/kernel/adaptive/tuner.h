@@ -39,6 +39,8 @@ public:
         return limit > 0 ? std::min(limit, max_sample_power) : max_sample_power;
     }
 
+    void relax_outlier_limit() { d_outlier_ratio = most_outlier_ratio; }
+
     void observe_errors(const block_statistics& block, int count)
     {
         // At most a factor of two a block, towards as many errors above as below.
@@ -48,7 +50,7 @@ public:
         // A long delay line always holds some peak, so the limit yields until half is usable.
         const float shortfall = 0.5f - block.usable / count;
         d_outlier_ratio =
-            std::clamp(d_outlier_ratio * (1 + 0.25f * shortfall), least_outlier_ratio, 1e4f);
+            std::clamp(d_outlier_ratio * (1 + 0.25f * shortfall), least_outlier_ratio, most_outlier_ratio);
     }
 
     /// Taps that keep moving one way lag behind the channel; taps that jitter do not.
@@ -59,7 +61,7 @@ public:
     }
 
 private:
-    static constexpr float least_outlier_ratio = 5;
+    static constexpr float least_outlier_ratio = 5, most_outlier_ratio = 1e4f;
 
     float d_least_error_level;
     float d_error_level;

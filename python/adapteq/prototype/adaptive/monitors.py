@@ -48,6 +48,9 @@ class Tuner:
     def set_error_level(self, level: float) -> None:
         self.error_level = np.clip(level, self._least_error_level, MAX_POWER)
 
+    def relax_outlier_limit(self) -> None:
+        self._outlier_ratio = 1e4
+
     def observe_errors(self, block: Statistics, count: int) -> None:
         imbalance = (2 * block.above_level - block.usable) / (3 * count)
         self.set_error_level(self.error_level * (1 + imbalance) / (1 - imbalance))

@@ -82,6 +82,9 @@ class Training(Supervision):
         useful = self.origin != Origin.BLIND and low_error < 0.05 * symbol_power
         self._start_afresh(4 * low_error if useful else symbol_power, useful)
         self.tuning.step = USUAL_STEP
+        # Otherwise a long delay line, never free of impulses, would learn nothing at first.
+        if self.settings.num_taps > 64:
+            self.tuning.relax_outlier_limit()
         self.origin, self.stage, self.patience = Origin.LEARNT, Stage.ACQUIRING, None
         if self.settings.rule.is_recursive:
             self.filter.replay(self.trained, Learning.EACH_SYMBOL)
