@@ -13,17 +13,23 @@ def change_of_taps(rule, errors, lines, mu, sigma):
     if rule == "lms":
         return 2 * mu * errors[0] * lines[0].conj()
     if rule == "smzep":
-        terms = (e * gaussian(e, sigma) * line.conj() for e, line in zip(errors, lines, strict=True))
+        terms = (
+            e * gaussian(e, sigma) * line.conj() for e, line in zip(errors, lines, strict=True)
+        )
         return mu / (n * sigma**2) * sum(terms)
     terms = (
-        (errors[i] - errors[j]) * gaussian(errors[i] - errors[j], sigma) * (lines[i] - lines[j]).conj()
+        (errors[i] - errors[j])
+        * gaussian(errors[i] - errors[j], sigma)
+        * (lines[i] - lines[j]).conj()
         for i in range(n)
         for j in range(n)
     )
     return 2 * mu / (n * sigma) ** 2 * sum(terms)
 
 
-def run_published(rule, x, symbols, *, num_taps, delay, mu, sigma=None, window=2, sps=1, decide=None):
+def run_published(
+    rule, x, symbols, *, num_taps, delay, mu, sigma=None, window=2, sps=1, decide=None
+):
     """Train on `symbols`; with `decide`, go on from decisions at a tenth of the step."""
     padded = np.concatenate([np.zeros(num_taps - 1), x])
     taps = np.zeros(num_taps, padded.dtype)

@@ -33,8 +33,12 @@ def test_given_sizes_mean_the_published_rule(rule):
     link = links.paper_link(500, constellation=links.QPSK, channel=[1, 0.4j])
     rule_object = algorithm(rule, step_size=0.005, kernel_size=0.8)
     block = digital.linear_equalizer(7, 1, rule_object, True, link.symbols, "start")
-    expected, _ = run_published(rule, link.samples, link.symbols, num_taps=7, delay=0, mu=0.005, sigma=0.8)
-    np.testing.assert_allclose(run_block(block, link.samples, tags=[(0, "start")]).outputs[0], expected, atol=3e-5)
+    expected, _ = run_published(
+        rule, link.samples, link.symbols, num_taps=7, delay=0, mu=0.005, sigma=0.8
+    )
+    np.testing.assert_allclose(
+        run_block(block, link.samples, tags=[(0, "start")]).outputs[0], expected, atol=3e-5
+    )
 
 
 @both_rules
@@ -45,12 +49,17 @@ def test_bursts_decode_untuned(rule, feedback, adapts):
     block = stock(algorithm(rule), link, feedback, adapts)
     symbols = run_block(block, link.samples, tags=tags_of(link)).outputs[0]
     for start, sent in zip(link.starts, link.symbols, strict=True):
-        assert metrics.symbol_error_rate(symbols[start // 2 + 3 :][128:1128], sent[128:], links.QPSK) < 0.05
+        assert (
+            metrics.symbol_error_rate(symbols[start // 2 + 3 :][128:1128], sent[128:], links.QPSK)
+            < 0.05
+        )
 
 
 def test_without_training_it_starts_blind():
     link = clean_link(5000, links.QPSK, channel=[1, 0.5j], level=20)
-    symbols = run_block(digital.linear_equalizer(11, 1, algorithm("smzep")), link.samples).outputs[0]
+    symbols = run_block(digital.linear_equalizer(11, 1, algorithm("smzep")), link.samples).outputs[
+        0
+    ]
     assert metrics.mse_db(symbols[-1000:], metrics.decide(symbols[-1000:], links.QPSK)) < -20
 
 

@@ -51,10 +51,14 @@ def test_zeros_before_and_within_a_burst(rule, points, tuned, gap):
     samples = link.samples.copy()
     samples[3000 : 3000 + gap] = 0
     sizes = {} if tuned else given_sizes(rule)
-    result = equalize_link(link, rule, 1000, np.pad(samples, (1000, 0)), training_starts=[1000], **sizes)
+    result = equalize_link(
+        link, rule, 1000, np.pad(samples, (1000, 0)), training_starts=[1000], **sizes
+    )
     scored = np.r_[1000:2990, 3010 + gap : 5980]
     assert np.isfinite(result.symbols).all()
-    assert metrics.symbol_error_rate(result.symbols[1000:][scored], link.symbols[scored], points) == 0
+    assert (
+        metrics.symbol_error_rate(result.symbols[1000:][scored], link.symbols[scored], points) == 0
+    )
 
 
 @every_rule
@@ -65,12 +69,16 @@ def test_zeros_before_and_within_a_burst(rule, points, tuned, gap):
 def test_one_bad_value_is_soon_forgotten(rule, points, tuned, value, spoilt):
     link = clean_link(3000, points)
     inputs = {"x": link.samples.copy(), "reference": link.symbols.copy()}
+    arguments = {"rule": rule, "constellation": points} | ({} if tuned else given_sizes(rule))
+    unspoilt = adapteq.equalize(**inputs, **arguments).symbols
     inputs[spoilt][2000] = value
-    sizes = {} if tuned else given_sizes(rule)
-    y = adapteq.equalize(rule=rule, constellation=points, **inputs, **sizes).symbols
-    before, after = (metrics.mse_db(y[a : a + 500], link.symbols[a : a + 500]) for a in (1450, 2020))
+    y = adapteq.equalize(**inputs, **arguments).symbols
+    part = slice(2020, 2500)
     assert np.isfinite(y).all()
-    assert after < before + 1
+    assert (
+        metrics.mse_db(y[part], link.symbols[part])
+        < metrics.mse_db(unspoilt[part], link.symbols[part]) + 0.5
+    )
 
 
 @every_rule
@@ -85,7 +93,10 @@ def test_nothing_stops_the_next_training(rule, points, tuned, scale):
     sizes = {} if tuned else given_sizes(rule)
     result = equalize_link(link, rule, 1000, samples, training_starts=[0, second], **sizes)
     assert np.isfinite(result.symbols).all()
-    assert metrics.symbol_error_rate(result.symbols[second:][PAYLOAD], link.symbols[PAYLOAD], points) == 0
+    assert (
+        metrics.symbol_error_rate(result.symbols[second:][PAYLOAD], link.symbols[PAYLOAD], points)
+        == 0
+    )
 
 
 @every_rule

@@ -126,7 +126,9 @@ def test_a_weaker_tag_on_an_echo_does_not_restart_training():
         gr.tag_utils.python_to_tag((link.starts[0] + late, pmt.intern("t"), pmt.from_double(size)))
         for late, size in [(0, 9.0), (2, 4.0)]
     ]
-    block = make_block("smzep", links.QPSK, sps=2, training_sequence=link.preamble, training_start_tag="t")
+    block = make_block(
+        "smzep", links.QPSK, sps=2, training_sequence=link.preamble, training_start_tag="t"
+    )
     graph, sink = gr.top_block(), blocks.vector_sink_c()
     graph.connect(blocks.vector_source_c(link.samples.tolist(), False, 1, tags), block, sink)
     graph.run()
@@ -211,7 +213,9 @@ def test_a_refused_setter_changes_nothing():
         disturbed.set_step_size(-1)
     with pytest.raises(ValueError, match="kernel_size"):
         disturbed.set_kernel_size(0)
-    np.testing.assert_array_equal(disturbed.process(link.samples[301:]), calm.process(link.samples)[301:])
+    np.testing.assert_array_equal(
+        disturbed.process(link.samples[301:]), calm.process(link.samples)[301:]
+    )
 
 
 @pytest.mark.parametrize(
@@ -239,7 +243,9 @@ def test_symbols_can_go_into_a_given_buffer():
 def test_a_digital_constellation_gives_its_points():
     constellation = digital.constellation_16qam()
     link = clean_link(2000, np.array(constellation.points()))
-    result = adapteq.equalize(link.samples, constellation=constellation, training_sequence=link.symbols[:500])
+    result = adapteq.equalize(
+        link.samples, constellation=constellation, training_sequence=link.symbols[:500]
+    )
     np.testing.assert_allclose(result.symbols[500:-10], link.symbols[500:-10], atol=0.2)
 
 

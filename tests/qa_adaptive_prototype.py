@@ -14,7 +14,10 @@ PSK8 = np.exp(2j * np.pi * np.arange(8) / 8).astype(np.complex64)
 
 
 def trained(link, length, **arguments):
-    return {"constellation": link.constellation, "training_sequence": link.symbols[:length]} | arguments
+    return {
+        "constellation": link.constellation,
+        "training_sequence": link.symbols[:length],
+    } | arguments
 
 
 def impulses(rule):
@@ -31,7 +34,9 @@ def given_step_with_gaps(rule):
 
 def given_step_with_feedback_and_carrier(rule):
     link = clean_link(700, links.QPSK)
-    arguments = trained(link, 500, num_feedback_taps=3, track_carrier=True, **given_sizes(rule, 0.01))
+    arguments = trained(
+        link, 500, num_feedback_taps=3, track_carrier=True, **given_sizes(rule, 0.01)
+    )
     return with_carrier(link.samples, 2e-4), (), arguments
 
 
@@ -92,7 +97,9 @@ def test_kernel_follows_prototype(simd_target, rule, case):
 
     np.testing.assert_array_equal(actual["state"], expected["state"])
     np.testing.assert_allclose(actual["symbols"], expected["symbols"], atol=2e-3)
-    np.testing.assert_allclose(actual["taps"], expected["taps"], atol=1e-3 * abs(actual["taps"]).max())
+    np.testing.assert_allclose(
+        actual["taps"], expected["taps"], atol=1e-3 * abs(actual["taps"]).max()
+    )
     assert equalizer.status() == pytest.approx(status, abs=0.01)
 
 
@@ -100,7 +107,11 @@ def test_kernel_follows_prototype(simd_target, rule, case):
 def test_prototype_runs_as_a_block(rule):
     link = links.qpsk_bursts(1, payload_length=50, gaps=(20, 20))
     arguments = {"sps": 2, "training_sequence": link.preamble, "training_start_tag": "start"}
-    run = {"tags": [(link.starts[0], "start"), (7, "note")], "dtypes": [np.complex64] * 3, "chunk": 40}
+    run = {
+        "tags": [(link.starts[0], "start"), (7, "note")],
+        "dtypes": [np.complex64] * 3,
+        "chunk": 40,
+    }
     python_block = prototype.equalizer_block(rule, np.complex64, num_outputs=3, **arguments)
     expected = run_block(python_block, link.samples, **run)
     actual = run_block(make_block(rule, links.QPSK, **arguments), link.samples, **run)

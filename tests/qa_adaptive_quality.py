@@ -34,7 +34,9 @@ def test_rmc_trains_fast_and_ends_at_the_bound(channel):
     early, final = [], []
     for seed in range(40):
         link = links.paper_link(10_000, seed, channel=channel)
-        equalizer = adapteq.Equalizer("rmc", constellation=links.PAM4, training_sequence=link.symbols[:1000])
+        equalizer = adapteq.Equalizer(
+            "rmc", constellation=links.PAM4, training_sequence=link.symbols[:1000]
+        )
         for samples, errors in zip(np.split(link.samples, [125]), (early, final), strict=True):
             equalizer.process(samples)
             errors.append(metrics.impulse_free_mse(equalizer.taps(), channel, equalizer.delay()))
@@ -99,7 +101,9 @@ def test_periodic_training_keeps_good_taps(rule):
 def error_rate_up_to_rotation(symbols, link, part):
     turns = [1, -1, 1j, -1j] if np.iscomplexobj(symbols) else [1, -1]
     return min(
-        metrics.symbol_error_rate(turn * np.roll(symbols, lag)[part], link.symbols[part], link.constellation)
+        metrics.symbol_error_rate(
+            turn * np.roll(symbols, lag)[part], link.symbols[part], link.constellation
+        )
         for turn in turns
         for lag in range(-3, 4)
     )
@@ -119,7 +123,9 @@ def test_a_blind_start_opens_a_closed_eye(rule, points, impulse_rate):
         result = equalize_link(link, rule, 0, samples, num_taps=15)
         trained = equalize_link(link, rule, 2000, samples, num_taps=15)
         assert error_rate_up_to_rotation(link.samples, link, late) > 0.08
-        assert error_rate_up_to_rotation(result.symbols, link, late) <= 1.1 * error_rate(trained, link, late)
+        assert error_rate_up_to_rotation(result.symbols, link, late) <= 1.1 * error_rate(
+            trained, link, late
+        )
         assert result.equalizer.status()["locked"]
 
 
@@ -176,7 +182,9 @@ def test_a_long_filter_converges_among_impulses(rule):
 
 
 @pytest.mark.parametrize(("name", "least_squares_db"), [("pcie_nrz", -23.2), ("dstar_gmsk", -17.2)])
-def test_a_file_source_flowgraph_nears_least_squares(recordings_folder, recording, name, least_squares_db):
+def test_a_file_source_flowgraph_nears_least_squares(
+    recordings_folder, recording, name, least_squares_db
+):
     sent = recording(f"{name}.sym.f32")
     block = make_block("smzep", [-1, 1], num_taps=21, sps=2, training_sequence=sent[:2000])
     graph, sink = gr.top_block(), blocks.vector_sink_f()
@@ -193,7 +201,9 @@ def test_a_file_source_flowgraph_nears_least_squares(recordings_folder, recordin
 @every_rule
 def test_a_satellite_link_without_echoes_is_not_harmed(recording, rule):
     samples, sent = (recording(f"sat_bpsk_picsat.{part}.cf32") for part in ("rx", "sym"))
-    block = make_block(rule, np.array([-1, 1 + 0j]), num_taps=21, sps=2, training_sequence=sent[:2000])
+    block = make_block(
+        rule, np.array([-1, 1 + 0j]), num_taps=21, sps=2, training_sequence=sent[:2000]
+    )
     symbols = run_block(block, samples).outputs[0][block.delay() :]
     scored = np.flatnonzero(recording("sat_bpsk_picsat.known.u8")[: len(symbols)])
     scored = scored[scored > len(sent) // 2]
@@ -210,5 +220,10 @@ def test_rmc_nears_least_squares_on_measured_uwb_channels(recording, row):
     result = adapteq.equalize(samples, "rmc", **arguments)
 
     delay, late = result.equalizer.delay(), slice(3000, -50)
-    best = metrics.apply_taps(samples, metrics.least_squares_taps(samples, sent, 63, delay, 2), delay, 2)
-    assert metrics.mse_db(result.symbols[late], sent[late]) < metrics.mse_db(best[late], sent[late]) + 1.5
+    best = metrics.apply_taps(
+        samples, metrics.least_squares_taps(samples, sent, 63, delay, 2), delay, 2
+    )
+    assert (
+        metrics.mse_db(result.symbols[late], sent[late])
+        < metrics.mse_db(best[late], sent[late]) + 1.5
+    )

@@ -20,7 +20,8 @@ def gentle(rule, **arguments):
 
 
 @pytest.mark.parametrize(
-    ("rule", "window"), [("lms", None), ("smzep", 2), ("smee", 2), ("smzep", 5), ("smee", 5), ("rmc", None)]
+    ("rule", "window"),
+    [("lms", None), ("smzep", 2), ("smee", 2), ("smzep", 5), ("smee", 5), ("rmc", None)],
 )
 def test_lanes_match_single_streams(simd_target, rule, window):
     x, d = streams(37)
@@ -59,7 +60,10 @@ def test_streams_track_when_the_reference_ends():
     lanes = adapteq.Equalizer(constellation=links.PAM4, step_size=0.02, kernel_size=0.8)
     for equalizer in (many, lanes):
         equalizer.process(x[:, :2000], d[:, :2000])
-        assert metrics.symbol_error_rate(equalizer.process(x[:, 2000:]), d[:, 1995:-5], links.PAM4) == 0
+        assert (
+            metrics.symbol_error_rate(equalizer.process(x[:, 2000:]), d[:, 1995:-5], links.PAM4)
+            == 0
+        )
 
 
 def test_one_diverging_lane_is_reset_alone():

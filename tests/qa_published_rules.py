@@ -31,7 +31,9 @@ def published(rule, link, training, **arguments):
 
 
 @both_twins
-@pytest.mark.parametrize(("rule", "tap"), [("lms", 0.04), ("smzep", 0.0035674), ("smee", 0.0071347)])
+@pytest.mark.parametrize(
+    ("rule", "tap"), [("lms", 0.04), ("smzep", 0.0035674), ("smee", 0.0071347)]
+)
 def test_one_step_from_rest(make, rule, tap):
     equalizer = make(rule, num_taps=1, **(SIZES[rule] | {"step_size": 0.02}))
     equalizer.process([1.0], [1.0])

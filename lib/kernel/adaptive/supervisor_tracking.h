@@ -44,7 +44,8 @@ void supervisor<T>::follow(symbol_range block, const block_statistics& statistic
     if (self_tuned())
         tuning.steer(filter.arithmetic->agreement(), d_state);
 
-    if (d_stage == stage::following && lock.locked() && lock.is_clean(statistics) && d_clean_blocks++ % 4 == 0)
+    if (d_stage == stage::following && lock.locked() && lock.is_clean(statistics) &&
+        d_clean_blocks++ % 4 == 0)
         filter.save(lock.symbol());
 }
 

@@ -181,7 +181,8 @@ void supervisor<T>::watch_training(symbol_range block, const block_statistics& s
 
     d_hopeless_blocks = 2 * statistics.hopeless > block.count ? d_hopeless_blocks + 1 : 0;
     // A long filter takes many blocks to become any good at all.
-    if (self_tuned() && d_hopeless_blocks >= 8 + (d_settings.num_taps + d_settings.num_feedback_taps) / 32 * 16) {
+    if (self_tuned() &&
+        d_hopeless_blocks >= 8 + (d_settings.num_taps + d_settings.num_feedback_taps) / 32 * 16) {
         d_hopeless_blocks = d_trained = 0;
         d_stage = stage::probing;
     }

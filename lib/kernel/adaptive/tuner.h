@@ -49,8 +49,8 @@ public:
 
         // A long delay line always holds some peak, so the limit yields until half is usable.
         const float shortfall = 0.5f - block.usable / count;
-        d_outlier_ratio =
-            std::clamp(d_outlier_ratio * (1 + 0.25f * shortfall), least_outlier_ratio, most_outlier_ratio);
+        d_outlier_ratio = std::clamp(d_outlier_ratio * (1 + 0.25f * shortfall), least_outlier_ratio,
+                                     most_outlier_ratio);
     }
 
     /// Taps that keep moving one way lag behind the channel; taps that jitter do not.

@@ -55,7 +55,9 @@ class Filter:
         self.write_taps(settings.initial_taps)
 
     def write_taps(self, taps: np.ndarray | None = None) -> None:
-        self.taps: np.ndarray = np.zeros(self.settings.all_taps, self.settings.alphabet.points.dtype)
+        self.taps: np.ndarray = np.zeros(
+            self.settings.all_taps, self.settings.alphabet.points.dtype
+        )
         self._movement = self.taps[self._forward].copy()
         self._trend = self._movement.copy()
         self._past_errors = np.zeros(self.settings.window, self.taps.dtype)
@@ -84,7 +86,9 @@ class Filter:
         self._turning = settings.tracks_carrier and coasts
         self._kernel_size = settings.kernel_size or tuning.kernel_size
         given_step = settings.given_step(state)
-        self._step = min(tuning.step / settings.all_taps, 0.05) if given_step is None else given_step
+        self._step = (
+            min(tuning.step / settings.all_taps, 0.05) if given_step is None else given_step
+        )
         if mode != Learning.EACH_SYMBOL:
             self._past_errors[:] = 0
             self.solver = None if mode == Learning.BLIND else self.solver
@@ -204,7 +208,10 @@ class Filter:
         return self._phase(block, self.history.column("error", block), kernel_size)
 
     def _phase(self, block: range, errors: np.ndarray, kernel_size: float) -> Phase:
-        forward, usable = self.history.column("forward", block), self.history.column("usable", block)
+        forward, usable = (
+            self.history.column("forward", block),
+            self.history.column("usable", block),
+        )
         weights = correntropy_weight(abs(errors) ** 2, kernel_size)
         terms = (weights * (forward + errors) * forward.conj())[usable > 0]
         if not self._turning or not abs(terms).sum() > 0:
@@ -247,7 +254,9 @@ class Filter:
         if self.settings.tracks_carrier:
             self._fit_carrier(count)
         list(self._revisit(count, Learning.NONE))
-        self.tuning.set_error_level(self.history.quantile("error", count, 0.4) * self._optimism(count))
+        self.tuning.set_error_level(
+            self.history.quantile("error", count, 0.4) * self._optimism(count)
+        )
         kernel_size = self.settings.kernel_size or self.tuning.kernel_size
         for k in range(-count, 0):
             record = self.history[k]
@@ -277,7 +286,9 @@ class Filter:
 
     def has_diverged(self, block: range) -> bool:
         """Loud input gives wild errors too, but leaves the taps as they were."""
-        errors, desired = (abs(self.history.column(name, block)) ** 2 for name in ("error", "desired"))
+        errors, desired = (
+            abs(self.history.column(name, block)) ** 2 for name in ("error", "desired")
+        )
         wild = np.sum(~(errors <= 1e3 * np.maximum(desired, self.settings.alphabet.power)))
         sane_length = np.linalg.norm(self.saved.taps) if self.saved else 0
         return bool(2 * wild > len(block) and not np.linalg.norm(self.taps) <= 10 * sane_length)

@@ -78,8 +78,8 @@ class History:
         usable = self.column("usable", block) > 0
         return Statistics(
             usable.sum(),
-            np.sum(errors[usable] > error_level),
+            np.count_nonzero(errors[usable] > error_level),
             np.fmin(errors[usable], self._settings.alphabet.min_distance**2 / 4).sum(),
             forward[usable].sum(),
-            np.sum(~(errors <= desired / 2)),
+            np.count_nonzero(~(errors <= desired / 2)),
         )

@@ -80,7 +80,9 @@ class Tracking(Supervision):
         settings, input_power = self.settings, self.tuning.input.power
         centre = min(settings.delay * settings.sps, settings.num_taps - 1)
         self.filter.write_taps()
-        self.filter.taps[centre] = np.sqrt(settings.alphabet.power / input_power) if input_power else 1
+        self.filter.taps[centre] = (
+            np.sqrt(settings.alphabet.power / input_power) if input_power else 1
+        )
         self.filter.carrier = CarrierLoop()
         self.origin = Origin.BLIND
         self._searched, self._quietest_input = 0, inf
