@@ -1,6 +1,7 @@
 """GNU Radio Companion without its window."""
 
 import functools
+import inspect
 import runpy
 from pathlib import Path
 
@@ -13,7 +14,10 @@ ROOT = Path(__file__).resolve().parents[1]
 @functools.cache
 def platform():
     versions = (gr.major_version(), gr.api_version(), gr.minor_version())
-    loaded = Platform(name="tests", prefs=gr.prefs(), version=gr.version(), version_parts=versions)
+    settings = {"prefs": gr.prefs(), "version": gr.version(), "version_parts": versions}
+    if "install_prefix" in inspect.signature(Platform.Config).parameters:  # not in 3.10.5
+        settings["install_prefix"] = gr.prefix()
+    loaded = Platform(name="tests", **settings)
     loaded.build_library()
     return loaded
 

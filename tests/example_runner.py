@@ -19,9 +19,8 @@ def watch(top, output, num_items):
     block = getattr(top, name)
     size = block.output_signature().sizeof_stream_item(0)
     sink = blocks.vector_sink_c() if size == 8 else blocks.vector_sink_f()
-    head = blocks.head(size, num_items)
-    top.connect((block, int(port or 0)), head, sink)
-    return head, sink
+    top.connect((block, int(port or 0)), blocks.head(size, num_items), sink)
+    return sink
 
 
 def main(program, num_items, *outputs):
@@ -32,14 +31,14 @@ def main(program, num_items, *outputs):
     top.throttle.set_sample_rate(1e9)
     probes = {output: watch(top, output, int(num_items)) for output in outputs}
     top.start()
-    while any(head.nitems_written(0) < int(num_items) for head, _ in probes.values()):
+    while any(sink.nitems_read(0) < int(num_items) for sink in probes.values()):
         application.processEvents()
         time.sleep(0.01)
     top.stop()
     top.wait()
 
     report = {}
-    for name, (_, sink) in probes.items():
+    for name, sink in probes.items():
         tags = [tag.offset for tag in sink.tags() if str(tag.key) in ("train", "corr_est")]
         report[name] = {"tags": tags, "last": float(np.median(np.real(sink.data()[-2000:])))}
     for name, block in vars(top).items():

@@ -61,7 +61,7 @@ def test_paper_link(run_window):
 
 
 def test_burst_receiver(run_window):
-    ours, stock = compare(run_window, "burst_receiver.py", ["ours", "stock"], 2000, 40)
+    ours, stock = compare(run_window, "burst_receiver.py", ["ours", "stock"], 2056, 40)
     assert ours < 0.004
     assert 3 * ours < stock < 0.1
 
