@@ -66,12 +66,17 @@ outputs:
 
 asserts:
 - ${ 16 <= max_states <= 4096 }
-# At most 64 points, and states that hold at least half of the channel.
-- "${ (lambda bits, length, states: 1 <= bits <= 6 and states >= 2 ** (-(-4 // bits) * bits)
+# The search must span more than half of the channel.
+- "${ (lambda bits, length, states: states >= 2 ** (-(-4 // bits) * bits)
   and 1 <= length <= max(2 * (min(states.bit_length() - 1, 14 - bits) // bits), 3))(
   (len(constellation.points() if hasattr(constellation, 'points') else constellation) - 1).bit_length()
   if constellation is not None else 1 + (type == 'complex'), channel_length, max_states) }"
 - ${ len(training_sequence) == 0 or len(training_sequence) >= 4 * channel_length }
+- ${ all(abs(symbol) <= 1e12 for symbol in training_sequence) }
+- ${ constellation is None or 2 <= len(constellation.points() if hasattr(constellation, 'points') else constellation) <= 64 }
+- ${ not hasattr(constellation, '__len__') or len(set(constellation)) == len(constellation) }
+- ${ not hasattr(constellation, '__len__') or all(abs(point) <= 1e12 for point in constellation) }
+- ${ constellation is None or type == 'complex' or all(abs(point.imag) <= 1e-6 * abs(point.real) for point in (constellation.points() if hasattr(constellation, 'points') else constellation)) }
 
 templates:
   imports: from gnuradio import adapteq

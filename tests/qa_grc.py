@@ -14,7 +14,6 @@ DEFINITIONS = {
 }
 BLOCKS = [key for key in DEFINITIONS if not key.startswith("variable_")]
 ALGORITHM = "variable_adapteq_algorithm"
-LAX = "adapteq_mlse_equalizer"
 TYPES = ["float", "complex"]
 NUM_ITEMS = 2000
 
@@ -125,8 +124,6 @@ def test_the_asserts_refuse_what_the_constructor_refuses(key, type):
     graph, block = graph_around(key, type)
     names = [parameter["id"] for parameter in DEFINITIONS[key]["parameters"]]
     found = disagreements(graph, block, "make", names)
-    if found and key == LAX:
-        pytest.xfail("its asserts do not check the values of the points and training symbols")
     assert not found, "\n".join(found)
 
 

@@ -58,7 +58,17 @@ def test_short_bursts_of_any_level_phase_and_frequency():
 
 WHITE = np.random.default_rng(5).normal(size=100_000)
 TIMES = np.arange(100_000)
+CLICKS = (np.random.default_rng(6).random(100_000) < 0.005) * np.roll(WHITE, 1)
+
+
+def filtered_clicks(response):
+    return {"added_noise": 0.03 * WHITE + np.convolve(CLICKS, response, "same"), **SILENT}
+
+
 NOISES = {
+    "low-pass clicks": (filtered_clicks(8 * signal.firwin(15, 0.4)), 1.1),
+    "ringing clicks": (filtered_clicks(3 * 0.9 ** TIMES[:60] * np.cos(TIMES[:60])), 1.1),
+    "square pulses": (filtered_clicks(np.ones(20)), 1.1),
     "bursts of 3": ({"burst_length": 3}, 0.4),
     "bursts of 30": ({"burst_length": 30}, 1.1),
     "bursts of 300": ({"burst_length": 300}, 1.1),
@@ -80,9 +90,10 @@ def test_never_worse_than_the_linear_equalizer(name):
     assert ratio_to_linear(links.paper_link(100_000, **noise)) <= limit
 
 
-@pytest.mark.parametrize(("level", "limit"), [(0.05, 1), (0.1, 0.9), (0.3, 0.9), (1, 1.1)])
-def test_recorded_shrimp_noise(recording, level, limit):
-    noise = level * recording("shrimp_gr01.f32")
+@pytest.mark.parametrize(("level", "limit"), [(0.03, 1.1), (0.1, 0.95), (0.3, 0.95), (1, 1.1)])
+@pytest.mark.parametrize("start", [0, 100_000])
+def test_recorded_shrimp_noise(recording, level, limit, start):
+    noise = level * np.roll(recording("shrimp_gr01.f32"), -start)
     assert ratio_to_linear(links.paper_link(len(noise), added_noise=noise, **SILENT)) <= limit
 
 

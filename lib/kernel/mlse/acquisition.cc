@@ -47,7 +47,9 @@ void sequence_detector<T>::start_without_training()
 template <class T>
 bool sequence_detector<T>::is_still_valid(const channel_fit<T>& fit, int count)
 {
-    if (!d_has_channel)
+    // Noise far stronger than the training's was learnt from something else, such as a gap.
+    if (!d_has_channel || d_noise.median_power() * power_of(d_gain / fit.gain) >
+                              4 * (fit.median_power + least_noise_power))
         return false;
     const int64_t first = d_taken - count + d_shape.length - 1;
     const int rows = std::max<int64_t>(d_searched - first, 0);

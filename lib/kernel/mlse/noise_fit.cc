@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Chooses and fits the noise model: its colour, its changes of level and its runs of impulses.
-#include "kernel/mlse/noise_model.h"
+#include "kernel/mlse/noise_predictor.h"
 
 #include <cmath>
 
@@ -9,56 +9,12 @@ namespace {
 
 constexpr float level_decay = 0.7f;
 constexpr float level_floor = 0.3f; ///< of the median power
-// What a feature must save, in nats, to earn its place and the time that it takes.
-constexpr float cost_of_coefficient = 2, cost_of_feature = 5, cost_of_feature_per_sample = 0.004f;
+constexpr float cost_of_feature_per_sample = 0.004f;
 constexpr float least_block_deviation = 4;
-
-/// Burg's method. Each window is weighted by its inverse power, so that no burst dominates.
-template <class T>
-std::vector<T> fit_predictor(const std::vector<T>& noise, float median_power)
-{
-    constexpr int patience = 8;
-    const int most = std::min<int>(noise_model<T>::max_order, noise.size() / 16);
-    const int count = noise.size() - most;
-    std::vector<float> weights(count);
-    double window = median_power * (most + 1);
-    for (int i = 0; i < int(noise.size()); ++i) {
-        window += power_of(noise[i]);
-        if (i >= most) {
-            weights[i - most] = 1 / float(window);
-            window -= power_of(noise[i - most]);
-        }
-    }
-
-    std::vector<T> forward = noise, backward = noise, predictor, best;
-    float saving = 0, best_saving = cost_of_feature;
-    for (int order = 1; order <= most && order <= int(best.size()) + patience; ++order) {
-        const T* f = forward.data() + most;
-        const T* b = backward.data() + most - order;
-        const float* w = weights.data();
-        const T cross = sum_of(count, [=](int i) { return w[i] * times(f[i], conjugate(b[i])); });
-        const float power =
-            sum_of(count, [=](int i) { return w[i] * (power_of(f[i]) + power_of(b[i])); });
-        const T reflection = cross / (0.5005f * power + 1e-6f);
-        for (size_t i = order; i < noise.size(); ++i) {
-            const T ahead = forward[i], behind = backward[i - order];
-            forward[i] = ahead - times(reflection, behind);
-            backward[i - order] = behind - times(conjugate(reflection), ahead);
-        }
-
-        const std::vector<T> shorter = predictor;
-        for (int i = 0; i < order - 1; ++i)
-            predictor[i] -= reflection * conjugate(shorter[order - 2 - i]);
-        predictor.push_back(reflection);
-        saving -=
-            num_parts<T> * (count / 2.0f * std::log1p(-power_of(reflection)) + cost_of_coefficient);
-        if (saving > best_saving) {
-            best_saving = saving;
-            best = predictor;
-        }
-    }
-    return best;
-}
+// What erasing must save each time, where the samples might as well be the start of ringing.
+constexpr float cost_of_erased_run = 15, cost_of_erased_onset = 6;
+constexpr float loud_ratio = 30, least_loud_saving = 0.05f;
+constexpr float long_run_share = 0.3f;
 
 /// One model, and how it explains the residuals.
 template <class T>
@@ -72,9 +28,28 @@ public:
     }
 
     float cost() const { return d_cost; }
+    /// By how much it must beat the model without impulses.
+    float doubt() const { return d_doubt; }
     bool is_coloured() const { return !d_model.predictor.empty(); }
 
-    void fit_colour() { d_model.predictor = fit_predictor(d_background, d_median_power); }
+    void fit_colour(predictor_goal goal = for_all_noise)
+    {
+        d_model.predictor = fit_predictor(d_background, d_median_power, goal);
+    }
+
+    bool meets(predictor_goal goal) const
+    {
+        return energy_of(d_model.predictor.data(), d_model.predictor.size()) <= goal.most_energy;
+    }
+
+    /// Whether it explains the loud samples clearly better.
+    bool saves_on_loud_samples(const candidate& other) const
+    {
+        return 0 < sum_of(d_scores.size(), [&](int i) {
+                   const bool is_loud = power_of((*d_residuals)[i]) > loud_ratio * d_median_power;
+                   return is_loud * (other.d_scores[i] - d_scores[i] - least_loud_saving);
+               });
+    }
 
     void let_level_vary()
     {
@@ -85,13 +60,14 @@ public:
     }
 
     /// Fits the density with the impulses as last found, and then finds them anew.
-    void fit(bool with_impulses)
+    /// The model has impulses if it is given the one without them to compare with.
+    void fit(const candidate* ringing = nullptr)
     {
-        replay([&](size_t i, float power, float) {
-            d_scores[i] = power;
+        replay([&](size_t i, float power, float level) {
+            d_scores[i] = std::max(power, least_noise_power / level);
             return d_is_impulse[i];
         });
-        const noise_density density = fit_density(d_scores, num_parts<T>, with_impulses);
+        const noise_density density = fit_density(d_scores, num_parts<T>, ringing != nullptr);
         d_model.density = density;
         set_impulse_rate(false, density.impulse_rate);
         set_impulse_rate(true, density.impulse_rate);
@@ -111,8 +87,8 @@ public:
         d_cost = sum_of(d_scores.size(), [&](int i) { return d_scores[i]; });
         d_cost += num_parts<T> * cost_of_coefficient * d_model.predictor.size();
         d_cost += (is_coloured() + d_model.has_varying_level()) * feature_cost();
-        if (with_impulses)
-            fit_runs();
+        if (ringing)
+            fit_runs(*ringing);
     }
 
     noise_fit<T> result() const
@@ -133,6 +109,20 @@ private:
     float feature_cost() const
     {
         return cost_of_feature + cost_of_feature_per_sample * d_scores.size();
+    }
+
+    /*!
+     * Erasing long runs is right only if they are white and of one strength. Otherwise wrong
+     * symbols that happen to fit their weaker samples cost more errors than erasing saves.
+     */
+    bool explains_runs_better_than(const candidate& other) const
+    {
+        const float entry = -std::log(d_model.density.impulse_rate);
+        float advantage = 0;
+        for (size_t i = 1; i < d_scores.size(); ++i)
+            if (d_is_impulse[i] && d_is_impulse[i - 1])
+                advantage += other.d_scores[i] - (d_scores[i] - entry) - 0.1f;
+        return advantage >= 0;
     }
 
     void set_impulse_rate(bool after_impulse, float rate)
@@ -173,7 +163,7 @@ private:
     }
 
     /// Gives an impulse its own rate after another, if that pays.
-    void fit_runs()
+    void fit_runs(const candidate& ringing)
     {
         const int count = d_is_impulse.size();
         int impulses = 0, repeats = 0;
@@ -195,17 +185,22 @@ private:
         for (const int after : {0, 1})
             set_impulse_rate(after, (hits[after] + 0.5f) / (samples[after] + 1));
         d_run_saving = without_runs - cost_of_entries();
-        if (d_run_saving > feature_cost() && d_model.impulse_entry[1] < d_model.impulse_entry[0]) {
+        const float repeats_by_chance = float(impulses) * impulses / count;
+        if (d_run_saving > feature_cost() && repeats > repeats_by_chance) {
             d_cost -= d_run_saving - feature_cost();
         } else {
             d_run_saving = 0;
             for (const int after : {0, 1})
                 set_impulse_rate(after, d_model.density.impulse_rate);
         }
+        const bool has_long_runs = repeats - repeats_by_chance > long_run_share * (impulses + 3);
+        const bool may_ring = is_coloured() || d_model.has_varying_level();
+        d_doubt = (has_long_runs ? cost_of_erased_run : may_ring * cost_of_erased_onset) *
+                  (impulses - repeats);
         // With so many erased samples the detector can fit the rest to wrong symbols, and its
         // residuals would then confirm the model for ever.
-        if (impulses > count / 3)
-            d_cost = forbidden_cost;
+        if (impulses > count / 3 || (has_long_runs && !explains_runs_better_than(ringing)))
+            d_doubt = forbidden_cost;
     }
 
     const std::vector<T>* d_residuals;
@@ -214,7 +209,8 @@ private:
     std::vector<T> d_background; ///< the residuals, with impulses clipped
     std::vector<int> d_is_impulse;
     std::vector<float> d_scores; ///< each sample's cost; its power while fit() is half done
-    float d_cost = 0, d_run_saving = 0;
+
+    float d_cost = 0, d_doubt = 0, d_run_saving = 0;
 };
 
 } // namespace
@@ -232,13 +228,24 @@ noise_fit<T> fit_noise(const std::vector<T>& residuals)
     candidate<T> ringing(residuals, median_power), steady = ringing;
     ringing.fit_colour();
     ringing.let_level_vary();
-    ringing.fit(false);
+    ringing.fit();
+
+    const float ringing_cost = ringing.cost();
+    if (!ringing.meets(for_quick_recovery)) {
+        ringing.fit_colour(for_quick_recovery);
+        ringing.fit();
+    }
+    candidate<T> loud = ringing;
+    loud.fit_colour(for_loud_noise);
+    loud.fit();
+    if (loud.saves_on_loud_samples(ringing))
+        ringing = loud;
 
     noise_fit<T> best = ringing.result();
-    float least_cost = ringing.cost();
+    float least_cost = ringing_cost;
     const auto consider = [&](candidate<T>& model) {
-        model.fit(true);
-        if (model.cost() < least_cost) {
+        model.fit(&ringing);
+        if (model.cost() < least_cost && model.cost() + model.doubt() < ringing_cost) {
             least_cost = model.cost();
             best = model.result();
         }

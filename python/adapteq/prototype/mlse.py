@@ -19,7 +19,8 @@ from .mlse_channel import (
     typical_magnitude,
     usable_or_missing,
 )
-from .mlse_noise import BLOCK, LEAST_POWER, NoiseLearner, NoiseModel, fit_density, median_of
+from .mlse_density import LEAST_POWER, fit_density, median_of
+from .mlse_noise import BLOCK, NoiseLearner, NoiseModel
 from .mlse_trellis import MAX_SOFT_BIT, Trellis
 from .registry import register
 from .symbol_kernel import State, Symbol, SymbolKernel
@@ -162,6 +163,10 @@ class SequenceDetector(SymbolKernel):
 
     def _is_still_valid(self, fit: ChannelFit, count: int) -> bool:
         """Whether the channel in use explains the known symbols about as well as `fit`."""
+        # Noise far stronger than the training's was learnt from something else, such as a gap.
+        noise_power = self._noise.median_power * (self._fit.gain / fit.gain) ** 2
+        if noise_power > 4 * (fit.median_power + LEAST_POWER):
+            return False
         first = self._taken - count
         steady = self._steady[first + self._length - 1 : self._searched]
         symbols = self._symbols[first : self._taken] * self._scale

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .checks import MAX_SAMPLE
-from .mlse_noise import BLOCK, LEAST_POWER, median_of
+from .mlse_density import LEAST_POWER, median_of
+from .mlse_noise import BLOCK
 from .trackers import CarrierLoop, InputLevel, RecursiveLeastSquares, correntropy_weight
 
 CARRIER_BLOCK = 16

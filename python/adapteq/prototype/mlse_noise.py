@@ -6,125 +6,46 @@ negative log-likelihoods in nats.
 """
 
 from dataclasses import dataclass, field, replace
-from math import inf, lgamma, log, log1p, pi
+from math import inf, log1p
 
 import numpy as np
 
+from .mlse_density import (
+    FORBIDDEN,
+    LEAST_POWER,
+    Density,
+    entry_costs,
+    fit_density,
+    median_of,
+    rough_log,
+)
+
 BLOCK = 32
-FORBIDDEN = 1e20
-LEAST_POWER = 1e-5
 MAX_ORDER = 32
 
 
-def median_of(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) // 2])
-
-
-def rough_log(x: np.ndarray | float) -> np.ndarray:
-    """Within 0.007 of log(x), from the exponent and the mantissa."""
-    mantissa, exponent = np.frexp(x)
-    f = 2 * mantissa - 1
-    return log(2) * (exponent - 1 + f + 0.36 * f * (1 - f))
-
-
-@dataclass(frozen=True)
-class Density:
-    """Costs as functions of a sample's power, for samples of `parts` real numbers."""
-
-    parts: int
-    background_power: float = 1
-    freedom: float = inf
-    impulse_rate: float = 0
-    impulse_power: float = 1
-
-    def background_cost(self, power: np.ndarray, exact: bool = False) -> np.ndarray:
-        half = self.parts / 2
-        if self.freedom == inf:
-            return self._gaussian_cost(power, self.background_power)
-        scale = self.freedom * self.background_power / self.parts
-        offset = half * log(pi * scale) + lgamma(self.freedom / 2) - lgamma(self.freedom / 2 + half)
-        stretch = 1 + power / scale
-        return offset + (self.freedom / 2 + half) * (np.log if exact else rough_log)(stretch)
-
-    def impulse_cost(self, power: np.ndarray) -> np.ndarray:
-        return self._gaussian_cost(power, self.impulse_power)
-
-    def _gaussian_cost(self, power: np.ndarray, variance: float) -> np.ndarray:
-        return self.parts / 2 * (log(2 * pi * variance / self.parts) + power / variance)
-
-
-def entry_costs(rate: float) -> list[float]:
-    """The costs of a sample being background, and of its being an impulse."""
-    return [-log1p(-rate), -log(rate) if rate > 0 else FORBIDDEN]
-
-
-def fit_density(powers: np.ndarray, parts: int, with_impulses: bool) -> Density:
-    """Expectation-maximisation on a histogram with two bins an octave."""
-    powers = np.maximum(powers, LEAST_POWER / 16)
-    mantissas, exponents = np.frexp(powers)
-    bins = np.unique(2 * exponents + (mantissas >= 0.75), return_inverse=True)[1]
-    counts, total = np.bincount(bins), len(powers)
-    power = np.bincount(bins, powers) / counts
-
-    background = max(1.5 * power[np.argmax(counts.cumsum() >= total / 2)], LEAST_POWER)
-    density = Density(parts, background, inf, 0.02 * with_impulses, _prior_power(background))
-    fits = []
-    for freedom in (inf, 16, 8, 4, 2):
-        density = replace(density, freedom=freedom)
-        for _ in range(6):
-            cost, density = _improve(density, counts, power)
-        fits.append((cost, density))
-    least_cost, best = min(fits, key=lambda fit: fit[0])
-
-    # Allowing for tails that are not there would cost errors in Gaussian noise.
-    variance = max(powers.mean(), LEAST_POWER)
-    plain = Density(parts, variance, inf, 1 / (total**2 + 4), _prior_power(variance))
-    return plain if with_impulses and plain.background_cost(powers).sum() < least_cost + 6 else best
-
-
-def _prior_power(background_power: float) -> float:
-    return max(1, 100 * background_power)
-
-
-def _improve(density: Density, counts: np.ndarray, power: np.ndarray) -> tuple[float, Density]:
-    """Return the cost under `density`, and a better density."""
-    entry, total = entry_costs(density.impulse_rate), counts.sum()
-    background = entry[0] + density.background_cost(power, exact=True)
-    impulse = entry[1] + density.impulse_cost(power)
-    hits = counts / (1 + np.exp(np.clip(impulse - background, -60, 60)))
-    tails = density.parts / density.freedom
-    weights = (counts - hits) * (1 + tails) / (1 + tails * power / density.background_power)
-    variance = max(weights @ power / max(total - hits.sum(), 1), LEAST_POWER)
-    better = replace(density, background_power=variance)
-    if density.impulse_rate > 0:
-        # Half an imagined impulse keeps the detector ready for the first real one.
-        impulses = hits.sum() + 0.5
-        impulse_power = (hits @ power + 0.5 * _prior_power(variance)) / impulses
-        better = replace(
-            better,
-            impulse_rate=min(impulses / total, 0.4),
-            impulse_power=max(impulse_power, 30 * variance),
-        )
-    return counts @ np.minimum(background, impulse), better
-
-
-def fit_predictor(noise: np.ndarray, median_power: float, parts: int) -> np.ndarray:
-    """Burg's method. Each window is weighted by its inverse power, so that no burst dominates."""
+def fit_predictor(noise: np.ndarray, floor: float, parts: int, most_energy: float) -> np.ndarray:
+    """Burg's method. Windows count by their power up to `floor`, and louder ones no more."""
     most = min(MAX_ORDER, len(noise) // 16)
-    weights = 1 / np.convolve(abs(noise) ** 2 + median_power, np.ones(most + 1), "valid")
+    weights = 1 / np.convolve(abs(noise) ** 2 + floor, np.ones(most + 1), "valid")
+    # When a few windows decide the fit, a coefficient must show more to be believed.
+    say = 1.000001 - floor * (most + 1) * weights
+    evidence = say.sum() ** 2 / (say @ say)
     forward = backward = noise
     predictor = best = noise[:0]
-    saving, best_saving = 0.0, 5.0
-    while len(predictor) < min(most, len(best) + 8):
+    saving, best_saving, likeliest = 0.0, 5.0, 0
+    while len(predictor) < min(most, likeliest + 8):
         forward, backward = forward[1:], backward[:-1]
         f, b = forward[-len(weights) :], backward[-len(weights) :]
-        power = weights @ (abs(f) ** 2 + abs(b) ** 2)
-        reflection = weights @ (f * b.conj()) / (0.5005 * power + 1e-6)
+        power = weights @ (abs(f) ** 2 + abs(b) ** 2 + LEAST_POWER)
+        reflection = weights @ (f * b.conj()) / (0.5005 * power)
         forward, backward = forward - reflection * backward, backward - reflection.conj() * forward
         predictor = np.append(predictor - reflection * predictor[::-1].conj(), reflection)
-        saving -= parts * (len(weights) / 2 * log1p(-(abs(reflection) ** 2)) + 2)
+        saving -= parts * (evidence / 2 * log1p(-(abs(reflection) ** 2)) + 2)
         if saving > best_saving:
-            best_saving, best = saving, predictor
+            best_saving, likeliest = saving, len(predictor)
+            if np.sum(abs(predictor) ** 2) <= most_energy:
+                best = predictor
     return best
 
 
@@ -168,6 +89,16 @@ class NoiseModel:
         return kept, level
 
 
+@dataclass(frozen=True)
+class _Fit:
+    model: NoiseModel
+    costs: np.ndarray
+    total: float
+    """With the price of the model's features."""
+    doubt: float
+    """By how much it must beat the model without impulses."""
+
+
 class _Candidate:
     """One model, and how it explains the residuals."""
 
@@ -179,8 +110,9 @@ class _Candidate:
         self.is_impulse = np.zeros(len(residuals), int)
         self.feature_cost = 5 + 0.004 * len(residuals)
 
-    def fit_colour(self) -> None:
-        predictor = fit_predictor(self.background, self.median_power, self.parts)
+    def fit_colour(self, emphasis: float = 1, most_energy: float = inf) -> None:
+        floor = emphasis * self.median_power
+        predictor = fit_predictor(self.background, floor, self.parts, most_energy)
         self.model = replace(self.model, predictor=predictor)
 
     def let_level_vary(self) -> None:
@@ -190,23 +122,36 @@ class _Candidate:
             self.model, density=density, lowest_level=0.3 * self.median_power, level_varies=True
         )
 
-    def fit(self, with_impulses: bool) -> tuple[float, NoiseModel, np.ndarray]:
-        """Return the cost with the model's price, the model and each sample's cost."""
+    def fit(self, ringing_costs: np.ndarray | None = None) -> _Fit:
+        """The model has impulses if it is given the costs under the one without them."""
         innovations, levels = self._replay(finds_impulses=False)
-        density = fit_density(abs(innovations) ** 2 / levels, self.parts, with_impulses)
+        powers = np.maximum(abs(innovations) ** 2, LEAST_POWER) / levels
+        density = fit_density(powers, self.parts, with_impulses=ringing_costs is not None)
         entry = np.array([entry_costs(density.impulse_rate)] * 2)
         self.model = model = replace(self.model, density=density, entry=entry)
         costs = np.minimum(*model.costs(*self._replay(finds_impulses=True), 0))
 
         features = (len(model.predictor) > 0) + model.level_varies
         price = 2 * self.parts * len(model.predictor) + features * self.feature_cost
-        if with_impulses and (saving := self._fit_runs()):
-            costs -= saving / len(costs)
-            price += self.feature_cost
-        # With so many erased samples the detector can fit the rest to wrong symbols.
-        if self.is_impulse[1:].sum() > len(costs) // 3:
-            price = FORBIDDEN
-        return costs.sum() + price, self.model, costs
+        doubt = 0.0
+        if ringing_costs is not None:
+            doubt = self._doubt(ringing_costs - costs)
+            if saving := self._fit_runs():
+                costs -= saving / len(costs)
+                price += self.feature_cost
+        return _Fit(self.model, costs, costs.sum() + price, doubt)
+
+    def _doubt(self, advantage: np.ndarray) -> float:
+        """Wrong symbols can fit the weak samples among erased ones, which likelihood overlooks."""
+        is_repeat = (self.is_impulse[1:] & self.is_impulse[:-1]).astype(bool)
+        impulses, repeats = self.is_impulse[1:].sum(), is_repeat.sum()
+        has_long_runs = repeats - impulses**2 / len(advantage) > 0.3 * (impulses + 3)
+        # Erasing long runs is right only if they are white and of one strength.
+        within_runs = advantage[1:][is_repeat] + self.model.entry[0, 1] - 0.1
+        if impulses > len(advantage) // 3 or (has_long_runs and within_runs.sum() < 0):
+            return FORBIDDEN
+        may_ring = len(self.model.predictor) > 0 or self.model.level_varies
+        return (15 if has_long_runs else 6 * may_ring) * (impulses - repeats)
 
     def _replay(self, finds_impulses: bool) -> tuple[np.ndarray, np.ndarray]:
         model, innovations = self.model, self.residuals.copy()
@@ -230,7 +175,7 @@ class _Candidate:
         hits = np.array([impulses - repeats, repeats])
         entry = np.array([entry_costs(rate) for rate in (hits + 0.5) / (samples + 1)])
         saving = np.sum(np.stack([samples - hits, hits], 1) * (self.model.entry - entry))
-        if saving <= self.feature_cost or entry[1, 1] >= entry[0, 1]:
+        if saving <= self.feature_cost or repeats <= impulses**2 / len(self.is_impulse):
             return 0
         self.model = replace(self.model, entry=entry)
         return saving
@@ -242,22 +187,32 @@ def fit_noise(residuals: np.ndarray, median_power: float) -> tuple[NoiseModel, n
     ringing = _Candidate(residuals, median_power)
     ringing.fit_colour()
     ringing.let_level_vary()
-    fits = [ringing.fit(with_impulses=False)]
+    ringing_total = ringing.fit().total
+    # Large coefficients turn one wrong decision into many.
+    ringing.fit_colour(most_energy=3)
+    safe = ringing.fit()
+    # Errors happen in the loud stretches, whose colour may not be the background's.
+    ringing.fit_colour(emphasis=2000, most_energy=3)
+    loud = ringing.fit()
+    if np.sum(safe.costs - loud.costs - 0.05, where=abs(residuals) ** 2 > 30 * median_power) > 0:
+        safe = loud
 
     # Impulses that do not: on a white, a coloured and a varying background.
     candidate = _Candidate(residuals, median_power)
-    fits.append(candidate.fit(with_impulses=True))
+    fits = [candidate.fit(safe.costs)]
     candidate.fit_colour()
     if len(candidate.model.predictor):
-        fits.append(candidate.fit(with_impulses=True))
+        fits.append(candidate.fit(safe.costs))
         candidate.fit_colour()
-        fits.append(candidate.fit(with_impulses=True))
+        fits.append(candidate.fit(safe.costs))
     candidate.let_level_vary()
-    fits.append(candidate.fit(with_impulses=True))
-    if fits[-1][0] < fits[-2][0]:
+    fits.append(candidate.fit(safe.costs))
+    if fits[-1].total < fits[-2].total:
         candidate.fit_colour()
-        fits.append(candidate.fit(with_impulses=True))
-    return min(fits, key=lambda fit: fit[0])[1:]
+        fits.append(candidate.fit(safe.costs))
+    better = [fit for fit in fits if fit.total + fit.doubt < ringing_total]
+    best = min(better, key=lambda fit: fit.total, default=safe)
+    return best.model, best.costs
 
 
 class NoiseLearner:

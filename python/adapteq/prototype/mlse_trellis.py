@@ -5,7 +5,8 @@ from collections import deque
 import numpy as np
 
 from .alphabet import Alphabet
-from .mlse_noise import FORBIDDEN, NoiseModel
+from .mlse_density import FORBIDDEN
+from .mlse_noise import NoiseModel
 
 MAX_SOFT_BIT = 30
 
