@@ -54,17 +54,6 @@ float energy_of(const T* taps, int count)
     return sum_of(count, [=](int i) { return power_of(taps[i]); });
 }
 
-/// a * b without the standard library's handling of infinities, which stops vectorisation.
-template <class T>
-T times(T a, T b)
-{
-    if constexpr (is_complex<T>)
-        return {a.real() * b.real() - a.imag() * b.imag(),
-                a.real() * b.imag() + a.imag() * b.real()};
-    else
-        return a * b;
-}
-
 template <class T>
 std::vector<T> scaled(const T* values, size_t count, float factor)
 {

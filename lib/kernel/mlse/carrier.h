@@ -43,7 +43,7 @@ public:
             if (!is_missing(residuals[i])) {
                 const T signal = samples[i] - residuals[i];
                 const float weight = correntropy_weight(power_of(residuals[i]), kernel_size);
-                turn += weight * std::imag(times(residuals[i], conjugate(signal)));
+                turn += weight * std::imag(product(residuals[i], conjugate(signal)));
                 power += weight * power_of(signal);
                 trust += weight / block;
             }

@@ -55,7 +55,7 @@ public:
                 const T turn = rotation<T>(-trial * spacing * group);
                 T total = 0;
                 for (int g = groups - 1; g >= 0; --g)
-                    total = times(total, turn) + sums[g];
+                    total = product(total, turn) + sums[g];
                 scores[trial + reach] += power_of(total);
             }
         }
@@ -85,7 +85,7 @@ public:
             solver.update(d_weights[n], 1);
             const T error = steady[n] - expected(n);
             for (int i = 0; i < length; ++i)
-                taps[i] += times(solver.gain(i), error);
+                taps[i] += product(solver.gain(i), error);
         }
 
         residuals.clear();
@@ -119,7 +119,7 @@ private:
     T symbol(int n, int tap) const { return d_symbols[n - d_first_lag - tap]; }
     T expected(int n) const
     {
-        return sum_of(taps.size(), [&](int i) { return times(taps[i], symbol(n, i)); });
+        return sum_of(taps.size(), [&](int i) { return product(taps[i], symbol(n, i)); });
     }
 
     const std::vector<T>&d_samples, &d_symbols;
@@ -229,9 +229,9 @@ bool channel_tracker<T>::update(const T* symbols, const T* residuals)
     float agreement = 0, gradient_energy = 0, trend_energy = 0;
     for (int i = 0; i < length; ++i) {
         const T gradient =
-            sum_of(block, [&](int k) { return times(pulls[k], conjugate(symbols[k - i])); });
+            sum_of(block, [&](int k) { return product(pulls[k], conjugate(symbols[k - i])); });
         d_taps[i] += d_step / block * gradient;
-        agreement += std::real(times(gradient, conjugate(d_trend[i])));
+        agreement += std::real(product(gradient, conjugate(d_trend[i])));
         gradient_energy += power_of(gradient);
         trend_energy += power_of(d_trend[i]);
         d_trend[i] += (gradient - d_trend[i]) / 8.0f;

@@ -81,7 +81,7 @@ void apply_channel(const std::vector<T>& taps, const T* symbols, int count, T* _
     std::fill_n(signal, count, T(0));
     for (int i = 0; i < int(taps.size()); ++i)
         for (int k = 0; k < count; ++k)
-            signal[k] += times(taps[i], symbols[k - i]);
+            signal[k] += product(taps[i], symbols[k - i]);
 }
 
 /*!

@@ -205,8 +205,8 @@ void sequence_detector<T>::align(int count)
     const T turn = rotation<T>(-d_carrier.frequency());
     T factor = rotation<T>(-d_carrier.phase()) / d_gain;
     for (int i = 0; i < count; ++i) {
-        steady[i] = usable_or_missing(times(raw[i], factor));
-        factor = times(factor, turn);
+        steady[i] = usable_or_missing(product(raw[i], factor));
+        factor = product(factor, turn);
     }
     d_carrier.advance(count);
 

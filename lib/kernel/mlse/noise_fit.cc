@@ -146,7 +146,7 @@ private:
             T predicted = 0;
             if (const int used = std::min(order, i))
                 predicted = sum_of(used, [&](int j) {
-                    return times(taps[order - used + j], background[i - used + j]);
+                    return product(taps[order - used + j], background[i - used + j]);
                 });
             const T innovation = residuals[i] - predicted;
             float power = power_of(innovation);

@@ -49,15 +49,15 @@ std::vector<T> fit_predictor(const std::vector<T>& noise, float median_power, pr
         const T* f = forward.data() + most;
         const T* b = backward.data() + most - order;
         const float* w = weights.data();
-        const T cross = sum_of(count, [=](int i) { return w[i] * times(f[i], conjugate(b[i])); });
+        const T cross = sum_of(count, [=](int i) { return w[i] * product(f[i], conjugate(b[i])); });
         const float power = sum_of(count, [=](int i) {
             return w[i] * (power_of(f[i]) + power_of(b[i]) + least_noise_power);
         });
         const T reflection = cross / (0.5005f * power);
         for (size_t i = order; i < noise.size(); ++i) {
             const T ahead = forward[i], behind = backward[i - order];
-            forward[i] = ahead - times(reflection, behind);
-            backward[i - order] = behind - times(conjugate(reflection), ahead);
+            forward[i] = ahead - product(reflection, behind);
+            backward[i - order] = behind - product(conjugate(reflection), ahead);
         }
 
         const std::vector<T> shorter = predictor;

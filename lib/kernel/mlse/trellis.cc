@@ -83,7 +83,7 @@ void trellis<T>::set_channel(const std::vector<T>& channel)
             const int filled = 1 << (i * d_data.symbol_bits);
             const T tap = i < length ? channel[i] : T(0);
             for (int digit = d_data.points.size() - 1; digit >= 0; --digit) {
-                const float term = part_of(times(tap, d_data.points[digit]), part);
+                const float term = part_of(product(tap, d_data.points[digit]), part);
                 for (int lower = 0; lower < filled; ++lower)
                     mean[digit * filled + lower] = mean[lower] + term;
             }
