@@ -185,6 +185,24 @@ def test_a_burst_decodes_whatever_came_before_it(points, gap_level, false_tag):
     assert result.equalizer.symbols_learnt() > 550
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_false_tags_on_a_live_signal_are_undone(seed):
+    link, other = linear_link(3000), links.paper_link(150_000, seed + 1, constellation=links.PAM4)
+    false_tags = 3000 + np.cumsum(np.random.default_rng(seed).integers(20, 120, 2000))
+    samples = np.concatenate([link.samples, other.samples, link.samples])
+    result = equalize(link, 1000, samples, training_starts=[0, *false_tags, 153_000])
+    assert_array_equal(result.symbols[154_000:-10], link.symbols[1000:-10])
+    assert result.equalizer.symbols_learnt() > 1900
+
+
+def test_impulses_in_repeated_trainings_do_not_wear_the_network():
+    link = linear_link(3000)
+    bursts = np.tile(link.samples, (100, 1))
+    bursts[:, :900] += adapteq.NoiseSource(background_variance=0).generate(90_000).reshape(100, -1)
+    result = equalize(link, 1000, bursts.ravel(), training_starts=3000 * np.arange(100))
+    assert_array_equal(result.symbols.reshape(100, -1)[:, 1000:-10] - link.symbols[1000:-10], 0)
+
+
 def test_a_burst_over_another_channel_decodes():
     link = linear_link(3000)
     other = links.paper_link(3000, channel=[0.9, -0.3, 0.2], impulse_rate=0)

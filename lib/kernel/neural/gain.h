@@ -40,6 +40,9 @@ public:
         }
     }
 
+    /// What a guide that no longer fits has measured would scale a new one's input wrongly.
+    void forget_amplitude() { correct(1 / std::abs(d_correction)); }
+
     void take_sample(float power)
     {
         if (!d_level.push(power))

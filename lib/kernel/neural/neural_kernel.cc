@@ -180,8 +180,7 @@ void neural_kernel<T>::produce(const symbol_span<T>& span, void* const* outputs)
 template <class T>
 bool neural_kernel<T>::trained_on_noise() const
 {
-    return d_state->age < d_checkpoint->age &&
-           d_state->training_error >= d_state->first_error_power;
+    return d_state->age < d_checkpoint->age && !d_state->found_signal();
 }
 
 template <class T>

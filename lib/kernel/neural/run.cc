@@ -174,6 +174,7 @@ HWY_INLINE void train(neural_state<T>& state, const guided_window<T>& window, in
     float step = std::min(age * 2e-5f, std::max(4.4f / std::sqrt(age), 0.005f));
     step *= std::min(1.0f, 3 * symbols_left / (state.training_length + 1));
     step *= state.order == 0 ? 4 : state.order;
+    step *= weight * weight; // far from the guide's estimate lie impulses and false labels
     backward(state.network, 0, word, state.order, step_size.value_or(step));
 }
 

@@ -61,6 +61,12 @@ struct neural_state {
 
     bool eye_is_open() const { return recent_error < open_eye_error; }
 
+    /// Over the first few symbols, the mean error can dip by chance.
+    bool found_signal() const
+    {
+        return training_error < first_error_power - (age < 128 ? 0.02f : 0);
+    }
+
     /// The link is another one: what was learnt would be in the way.
     void start_over()
     {
@@ -68,6 +74,7 @@ struct neural_state {
         calibrations = first_calibrations;
         recent_error = usual_error = training_error = first_error_power;
         age = 0;
+        gain.forget_amplitude();
         least_squares.restart(100);
     }
 

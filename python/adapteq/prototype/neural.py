@@ -154,6 +154,7 @@ class NeuralKernel(SymbolKernel):
         self.calibrations = {"whole": Calibration(1), "damaged": Calibration(0.25)}
         self.least_squares = RecursiveLeastSquares(self.num_taps + 1, prior=100)
         self.age = 0
+        self.gain.forget_amplitude()
         # The guide's mean error: now, at its best, and when it last trained.
         self.recent_error = self.usual_error = self.training_error = FIRST_ERROR_POWER
 
@@ -162,7 +163,9 @@ class NeuralKernel(SymbolKernel):
 
     def _trained_on_noise(self) -> bool:
         """Whether the last training met no signal, as after a false tag, and should be undone."""
-        return self.age < self.checkpoint["age"] and self.training_error >= FIRST_ERROR_POWER
+        # Over the first few symbols, the mean error can dip by chance.
+        found_signal = self.training_error < FIRST_ERROR_POWER - 0.02 * (self.age < 128)
+        return self.age < self.checkpoint["age"] and not found_signal
 
     def _start_burst(self, training: bool, known_left: float) -> None:
         if training and self._trained_on_noise():
@@ -227,6 +230,7 @@ class NeuralKernel(SymbolKernel):
         # Small steps at first, when the slicer is hard to beat, and as a sequence ends.
         step = min(age * 2e-5, max(4.4 / age**0.5, 0.005))
         step *= min(1, 3 * symbols_left / (len(self.training_sequence) + 1))
+        step *= weight**2  # far from the guide's estimate lie impulses and false labels
         self.network.backward(bits, self.order, self.step_size or step * (self.order or 4))
 
     def _track(self, window: np.ndarray, estimate: complex, decision: int) -> None:

@@ -84,6 +84,10 @@ class NeuralGain:
         if not keep_frequency:
             self._carrier = CarrierLoop()
 
+    def forget_amplitude(self) -> None:
+        """What a guide that no longer fits has measured would scale a new one's input wrongly."""
+        self._correct(1 / abs(self.correction))
+
     def take_sample(self, power: float) -> None:
         before = self.level.power
         self.level.push(power)
