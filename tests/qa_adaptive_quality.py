@@ -72,6 +72,15 @@ def test_no_burst_is_lost(rule, feedback):
 
 
 @every_rule
+def test_a_burst_with_the_last_ones_phase_but_a_new_frequency(rule):
+    link = links.qpsk_link(1128, impulse_rate=0, background_variance=0.1)
+    first = with_carrier(link.samples, 5e-4)
+    second = with_carrier(link.samples, -1e-3) * first[-1] / link.samples[-1]
+    result = equalize_link(link, rule, 128, np.r_[first, second], num_taps=15, training_starts=[0, 2256])
+    assert metrics.symbol_error_rate(result.symbols[1256:], link.symbols[128:], links.QPSK) < 0.03
+
+
+@every_rule
 def test_a_false_tag_in_the_payload_is_ignored(rule):
     link = links.qpsk_bursts(20, impulse_rate=0)
     starts = [*link.starts, *(start + 1000 for start in link.starts)]

@@ -23,6 +23,9 @@ public:
     }
     void restart() { *this = {}; }
 
+    /// Raises the gains again, for a loop that has fallen behind.
+    void widen() { d_blocks = std::min(d_blocks, 3.0f); }
+
     /// Noisy decisions need a slower loop, or it slips. `error_share` is the median |error|^2
     /// over the squared decision radius.
     void suit_noise(float error_share)

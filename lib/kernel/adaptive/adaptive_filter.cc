@@ -106,6 +106,9 @@ void adaptive_filter<T>::follow_carrier(symbol_range block, phase_reading phase)
 {
     if (!data.turning)
         return;
+    // Noise alone gives a block's phase a small share of the error, so this is a new frequency.
+    if (d_state == link_state::training && phase.trust > 0.5f && phase_share(phase.angle) > 0.5f)
+        carrier.widen();
     const float advance = carrier.frequency() * int(block.count);
     const float correction = carrier.correct(phase.angle, block.count, phase.trust);
     arithmetic->scale_taps(phasor<T>(advance + correction));

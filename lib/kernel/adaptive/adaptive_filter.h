@@ -38,8 +38,7 @@ public:
     /// Whether neither the taps nor the carrier have anything to catch up with.
     bool is_calm() const
     {
-        const float phase_noise = power_of(d_last_phase_error) * data.points.power();
-        return tuning.step() <= tuner::usual_step / 2 && phase_noise < tuning.error_level() / 4;
+        return tuning.step() <= tuner::usual_step / 2 && phase_share(d_last_phase_error) < 0.25f;
     }
 
     /// Starts a block; `coasts` lets the carrier run on although nothing is learnt.
@@ -86,6 +85,12 @@ public:
     void doubt_taps() { d_solver_started = false; }
 
 private:
+    /// The error that this angle causes, over the error level.
+    float phase_share(float angle) const
+    {
+        return angle * angle * data.points.power() / tuning.error_level();
+    }
+
     template <class Action>
     void revisit(size_t count, learning mode, Action action);
     void fit_carrier(size_t count);

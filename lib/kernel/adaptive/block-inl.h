@@ -127,7 +127,8 @@ phase_reading phase_error(workspace<T>& data, symbol_range block, float kernel_s
     if (total(lengths) == 0)
         return {};
     const T mean = total(sum) / total(lengths);
-    const float count = total(usable);
+    // A faint output says little about the phase.
+    const float count = std::min(total(usable), 2 * total(lengths) / data.points.power());
     const float belief = std::clamp(3 * (power_of(mean) - 0.1f - 2.5f / (count + 1)), 0.0f, 1.0f);
     return {angle_of(mean), belief, belief * count / int(std::max(block.count, block_length))};
 }

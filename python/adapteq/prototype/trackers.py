@@ -43,6 +43,10 @@ class CarrierLoop:
     def shift_frequency(self, change: float) -> None:
         self.frequency = np.clip(self.frequency + change, -0.1, 0.1)
 
+    def widen(self) -> None:
+        """Raise the gains again, for a loop that has fallen behind."""
+        self._blocks = min(self._blocks, 3)
+
     def suit_noise(self, error_share: float) -> None:
         """Slow the loop for noisy decisions: median |error|^2 over the squared decision radius."""
         self._settled_blocks = np.clip(100 * error_share, 10, 64)

@@ -77,8 +77,12 @@ class Filter:
 
     @property
     def is_calm(self) -> bool:
-        phase_noise = self._last_phase_error**2 * self.settings.alphabet.power
-        return self.tuning.step <= USUAL_STEP / 2 and phase_noise < self.tuning.error_level / 4
+        in_phase = self._phase_share(self._last_phase_error) < 0.25
+        return self.tuning.step <= USUAL_STEP / 2 and in_phase
+
+    def _phase_share(self, angle: float) -> float:
+        """The error that this angle causes, over the error level."""
+        return angle**2 * self.settings.alphabet.power / self.tuning.error_level
 
     def open(self, state: State, mode: Learning, coasts: bool = True) -> None:
         settings, tuning = self.settings, self.tuning
@@ -217,11 +221,17 @@ class Filter:
         if not self._turning or not abs(terms).sum() > 0:
             return Phase()
         mean = terms.sum() / abs(terms).sum()
-        belief = np.clip(3 * (abs(mean) ** 2 - 0.1 - 2.5 / (len(terms) + 1)), 0, 1)
-        return Phase(np.angle(mean), belief, belief * len(terms) / max(len(block), BLOCK))
+        # A faint output says little about the phase.
+        count = min(len(terms), 2 * abs(terms).sum() / self.settings.alphabet.power)
+        belief = np.clip(3 * (abs(mean) ** 2 - 0.1 - 2.5 / (count + 1)), 0, 1)
+        return Phase(np.angle(mean), belief, belief * count / max(len(block), BLOCK))
 
     def _follow_carrier(self, block: range, phase: Phase) -> None:
         if self._turning:
+            # Noise alone gives a block's phase a small share of the error.
+            lags = phase.trust > 0.5 and self._phase_share(phase.angle) > 0.5
+            if self._state == State.TRAINING and lags:
+                self.carrier.widen()
             advance = self.carrier.frequency * len(block)
             correction = self.carrier.correct(phase.angle, len(block), phase.trust)
             self._scale_taps(np.exp(1j * (advance + correction)))
