@@ -85,7 +85,9 @@ def null_row(rule):
 
 def capture_row(folder, name, training):
     suffix, dtype = ("cf32", np.complex64) if "bpsk" in name else ("f32", np.float32)
-    samples, sent = (np.fromfile(folder / f"{name}.{part}.{suffix}", dtype) for part in ("rx", "sym"))
+    samples, sent = (
+        np.fromfile(folder / f"{name}.{part}.{suffix}", dtype) for part in ("rx", "sym")
+    )
     half = len(sent) // 2
     scored = np.arange(half, len(sent))
     if (mask := folder / f"{name}.known.u8").exists():
@@ -100,8 +102,12 @@ def capture_row(folder, name, training):
 
 def uwb_row(folder, rule):
     losses = []
-    for row, response in enumerate(np.fromfile(folder / "uwb_cir_10x64.cf32", np.complex64).reshape(10, 64)):
-        noise = adapteq.NoiseSource(np.complex64, impulse_rate=0, background_variance=10**-2.5, seed=row)
+    for row, response in enumerate(
+        np.fromfile(folder / "uwb_cir_10x64.cf32", np.complex64).reshape(10, 64)
+    ):
+        noise = adapteq.NoiseSource(
+            np.complex64, impulse_rate=0, background_variance=10**-2.5, seed=row
+        )
         sent = np.random.default_rng(row).choice(links.QPSK, 10_000)
         samples = np.convolve(np.kron(sent, [1, 0]), response)[:20_000] + noise.generate(20_000)
         result = adapteq.equalize(samples, rule, num_taps=63, sps=2, training_sequence=sent[:2000])
@@ -125,7 +131,9 @@ def main():
         ["constellation", "impulse rate", "locked", "median symbols to lock"],
         [(name, p, *blind_row(points, p)) for name, points in alphabets.items() for p in (0, 0.03)],
     )
-    print_table("A deep null", ["rule", "linear", "3 feedback taps"], [(r, *null_row(r)) for r in RULES])
+    print_table(
+        "A deep null", ["rule", "linear", "3 feedback taps"], [(r, *null_row(r)) for r in RULES]
+    )
     if "ADAPTEQ_RECORDINGS" not in os.environ:
         print("\nRecordings skipped: ADAPTEQ_RECORDINGS is not set")
         return

@@ -76,7 +76,9 @@ def test_a_burst_with_the_last_ones_phase_but_a_new_frequency(rule):
     link = links.qpsk_link(1128, impulse_rate=0, background_variance=0.1)
     first = with_carrier(link.samples, 5e-4)
     second = with_carrier(link.samples, -1e-3) * first[-1] / link.samples[-1]
-    result = equalize_link(link, rule, 128, np.r_[first, second], num_taps=15, training_starts=[0, 2256])
+    result = equalize_link(
+        link, rule, 128, np.r_[first, second], num_taps=15, training_starts=[0, 2256]
+    )
     assert metrics.symbol_error_rate(result.symbols[1256:], link.symbols[128:], links.QPSK) < 0.03
 
 
@@ -182,6 +184,27 @@ def test_a_link_too_noisy_to_lock_does_not_slip():
     for seed in range(3):
         link = clean_link(100_000, links.QPSK, seed, channel=[1, 0.3], background_variance=0.4)
         assert error_rate(equalize_link(link, "smzep"), link, slice(-10_000, -20)) < 0.15
+
+
+@every_rule
+def test_a_link_at_the_edge_of_lock_is_left_alone(rule):
+    link = clean_link(300_000, links.QPSK, channel=[0.407, 0.815, 0.407], background_variance=0.01)
+    assert error_rate(equalize_link(link, rule, 3000), link, slice(3000, -20)) < 0.06
+
+
+@every_rule
+@pytest.mark.parametrize("snr_db", [10, 13, 16, 19])
+@pytest.mark.parametrize("points", [links.PAM4, links.QAM16], ids=["4pam", "16qam"])
+def test_wrong_decisions_do_not_spoil_the_trained_taps(rule, snr_db, points):
+    variance = np.mean(abs(points) ** 2) / 10 ** (snr_db / 10)
+    link = clean_link(60_000, points, background_variance=variance)
+    tracking, frozen = (
+        error_rate(
+            equalize_link(link, rule, 2000, adapt_after_training=adapts), link, slice(2000, -20)
+        )
+        for adapts in (True, False)
+    )
+    assert tracking < 1.1 * frozen
 
 
 @pytest.mark.parametrize("rule", ["smzep", "rmc"])

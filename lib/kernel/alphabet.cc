@@ -54,6 +54,9 @@ alphabet<T>::alphabet(const std::vector<T>& points)
         for (size_t j = 0; j < i; ++j)
             closest = std::min(closest, power_of(points[i] - points[j]));
     }
+    d_has_one_amplitude = std::all_of(points.begin(), points.end(), [&](T point) {
+        return std::abs(power_of(point) - d_power) < 0.01f * d_power;
+    });
     d_min_distance = std::sqrt(closest);
     require_range("the least distance between points of constellation", d_min_distance, 1e-6, 1e6);
     d_grid = fit_grid(points, 1e-5f * d_min_distance);

@@ -33,6 +33,8 @@ public:
     int size() const { return int(d_points.size()); }
     float power() const { return d_power; }
     float min_distance() const { return d_min_distance; }
+    /// True for PSK, false for PAM and QAM.
+    bool has_one_amplitude() const { return d_has_one_amplitude; }
     const std::optional<grid>& as_grid() const { return d_grid; }
 
     int bits_per_symbol() const { return int(std::ceil(std::log2(size()))); }
@@ -54,6 +56,7 @@ private:
     std::vector<T> d_points;
     float d_power = 0;
     float d_min_distance = 0;
+    bool d_has_one_amplitude = false;
     std::optional<grid> d_grid;
 };
 

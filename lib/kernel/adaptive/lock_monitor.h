@@ -20,8 +20,11 @@ public:
     bool locked() const { return d_status.locked; }
 
     /// A link at the edge of lock comes and goes without being lost; its error has to jump.
-    bool is_lost() const { return !locked() && d_error > 1.6f * d_least_locked_error; }
-    void accept_loss() { d_least_locked_error = INFINITY; }
+    bool is_lost() const { return !locked() && d_error > d_usual_error + 0.4f * d_unlocked_error; }
+    void accept_loss() { d_usual_error = INFINITY; }
+
+    /// Whether the outputs lie no nearer to the points than chance would put them.
+    bool is_guessing() const { return d_error > guess_share * d_unlocked_error; }
 
     /// Whether this block's errors are far smaller than chance would make them.
     bool is_clean(const block_statistics& block) const
@@ -41,8 +44,11 @@ public:
         const float sum = has_signal ? block.error_power : 2 * d_unlocked_error * block.usable;
         d_error += (sum - block.usable * d_error) / memory;
         set_locked(d_error < (locked() ? loss_share : lock_share) * d_unlocked_error);
-        if (locked())
-            d_least_locked_error = std::min(d_least_locked_error, d_error);
+        if (locked() && d_usual_error == INFINITY)
+            d_usual_error = d_error;
+        else if (locked())
+            d_usual_error +=
+                (d_error - d_usual_error) * (d_error < d_usual_error ? 1 / 4.0f : 1 / 256.0f);
     }
 
     /// The taps have changed, so the verdict is open.
@@ -79,13 +85,14 @@ private:
     }
 
     // Shares of the error of an output that bears no relation to the symbols.
-    static constexpr float clean_share = 0.3f, lock_share = 0.65f, loss_share = 0.82f;
+    static constexpr float clean_share = 0.3f, lock_share = 0.65f, loss_share = 0.82f,
+                           guess_share = 0.9f;
     static constexpr float memory = 192;
     static constexpr size_t most_changes = 256;
 
     const float d_unlocked_error;
     float d_error;
-    float d_least_locked_error = INFINITY;
+    float d_usual_error = INFINITY; ///< while locked; quick to fall and slow to rise
     link_status d_status;
     std::deque<link_status> d_changes;
 };

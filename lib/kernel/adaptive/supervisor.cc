@@ -151,7 +151,7 @@ void supervisor<T>::open_block(uint64_t known_left)
     learning mode = usual_learning();
     if (d_stage == stage::searching)
         mode = learning::blind;
-    else if (self_tuned() && (d_stage == stage::probing || level_unknown))
+    else if (self_tuned() && (d_stage == stage::probing || level_unknown || decisions_mislead()))
         mode = learning::none;
     filter.open(filter.data.position, d_state, d_adapts ? mode : learning::none, d_adapts);
 

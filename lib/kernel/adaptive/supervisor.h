@@ -65,6 +65,7 @@ private:
     void search(symbol_range block, const block_statistics& statistics);
     void recover_from_divergence();
     void observe_input(symbol_range block);
+    bool decisions_mislead() const;
     bool has_faded(const block_statistics& statistics) const;
 
     const adaptive_settings<T>& d_settings;
@@ -77,6 +78,7 @@ private:
     bool d_block_ends_training = false;
 
     size_t d_trained = 0;      ///< symbols since the probe began
+    bool d_is_noisy = false;   ///< even a long training left large errors
     float d_trained_level = 0; ///< the error level when training last ended
     int d_hopeless_blocks = 0;
     bool d_endless_training = false;

@@ -17,6 +17,15 @@ bool supervisor<T>::has_faded(const block_statistics& statistics) const
            statistics.output_power < least_share * filter.data.points.power() * statistics.usable;
 }
 
+/// On a link so noisy that many decisions are wrong, learning from them squeezes the levels of
+/// PAM and QAM together. The trained taps are then the best to be had.
+template <class T>
+bool supervisor<T>::decisions_mislead() const
+{
+    return d_state == link_state::tracking && d_is_noisy && !lock.locked() &&
+           !filter.data.points.has_one_amplitude();
+}
+
 template <class T>
 void supervisor<T>::observe_input(symbol_range block)
 {
@@ -82,6 +91,7 @@ void supervisor<T>::start_search(bool from_saved_taps)
     d_searched = 0;
     d_quietest_input = INFINITY;
     d_wait = 0;
+    d_is_noisy = false;
     lock.accept_loss();
     filter.close(filter.data.position);
     if (!from_saved_taps)

@@ -172,17 +172,18 @@ void supervisor<T>::rehearse(bool ends_training)
 template <class T>
 void supervisor<T>::watch_training(symbol_range block, const block_statistics& statistics)
 {
+    const int num_taps = d_settings.num_taps + d_settings.num_feedback_taps;
     d_origin = origin::learnt;
     d_patience.reset();
     d_trained_level = filter.tuning.error_level();
+    d_is_noisy = d_trained >= 8 * size_t(num_taps) && lock.is_guessing();
     const float radius = filter.data.points.min_distance() / 2;
     if (d_stage == stage::following)
         filter.carrier.suit_noise(d_trained_level / (radius * radius));
 
     d_hopeless_blocks = 2 * statistics.hopeless > block.count ? d_hopeless_blocks + 1 : 0;
     // A long filter takes many blocks to become any good at all.
-    if (self_tuned() &&
-        d_hopeless_blocks >= 8 + (d_settings.num_taps + d_settings.num_feedback_taps) / 32 * 16) {
+    if (self_tuned() && d_hopeless_blocks >= 8 + num_taps / 32 * 16) {
         d_hopeless_blocks = d_trained = 0;
         d_stage = stage::probing;
     }

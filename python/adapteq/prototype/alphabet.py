@@ -18,6 +18,7 @@ class Alphabet:
         self.points = points = values_of("constellation", constellation, is_complex)
         in_range("the length of constellation", len(points), 2, 4096)
         self.power = float(np.mean(abs(points) ** 2))
+        self.has_one_amplitude = bool(np.all(abs(abs(points) ** 2 / self.power - 1) < 0.01))
         closest = min(abs(points[:i] - points[i]).min() for i in range(1, len(points)))
         self.min_distance = in_range(
             "the least distance between points of constellation", closest, 1e-6, 1e6

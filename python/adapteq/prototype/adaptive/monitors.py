@@ -68,7 +68,7 @@ class LockMonitor:
     """Tells a decoded link from outputs that fall anywhere between the constellation's points."""
 
     # Shares of the error of an output that bears no relation to the symbols.
-    CLEAN, LOCK, LOSS = 0.3, 0.65, 0.82
+    CLEAN, LOCK, LOSS, GUESS = 0.3, 0.65, 0.82, 0.9
 
     def __init__(self, alphabet: Alphabet, is_complex: bool):
         self._unlocked_error = alphabet.min_distance**2 / 4 * (1 / 2 if is_complex else 1 / 3)
@@ -81,10 +81,15 @@ class LockMonitor:
     @property
     def is_lost(self) -> bool:
         """A link at the edge of lock comes and goes without being lost; its error has to jump."""
-        return not self.locked and self.error > 1.6 * self._least_locked_error
+        return not self.locked and self.error > self._usual_error + 0.4 * self._unlocked_error
+
+    @property
+    def is_guessing(self) -> bool:
+        """Whether the outputs lie no nearer to the points than chance would put them."""
+        return self.error > self.GUESS * self._unlocked_error
 
     def accept_loss(self) -> None:
-        self._least_locked_error = inf
+        self._usual_error = inf  # while locked; quick to fall and slow to rise
 
     def is_clean(self, block: Statistics) -> bool:
         limit = self.CLEAN * self._unlocked_error * block.usable
@@ -95,8 +100,11 @@ class LockMonitor:
         self.error += (total - block.usable * self.error) / 192
         share = self.LOSS if self.locked else self.LOCK
         self.locked = bool(self.error < share * self._unlocked_error)
-        if self.locked:
-            self._least_locked_error = min(self._least_locked_error, self.error)
+        if self.locked and self._usual_error == inf:
+            self._usual_error = self.error
+        elif self.locked:
+            change = self.error - self._usual_error
+            self._usual_error += change / (4 if change < 0 else 256)
 
     def restart(self) -> None:
         self.error = self.LOSS * self._unlocked_error

@@ -35,6 +35,7 @@ class Supervision:
         self.stage = Stage.FOLLOWING
         self.origin = Origin.BLANK
         self.trained = 0  # symbols since the probe began
+        self.is_noisy = False  # even a long training left large errors
         self.patience: int | None = None
 
     @property

@@ -89,7 +89,9 @@ class Supervisor(Training, Tracking):
         if not self._adapts or not (self.self_tuned or searching):
             self.tuning.input = InputLevel()
         mode = Learning.BLIND if searching else self.usual_learning
-        waits = self.stage == Stage.PROBING or self.tuning.input.power == 0
+        waits = (
+            self.stage == Stage.PROBING or self.tuning.input.power == 0 or self.decisions_mislead
+        )
         if not self._adapts or (self.self_tuned and waits and not searching):
             mode = Learning.NONE
         self.filter.open(self.state, mode, coasts=self._adapts)

@@ -32,6 +32,12 @@ class Tracking(Supervision):
                 self.filter.save(self.lock.symbol)
             self.clean_blocks += 1
 
+    @property
+    def decisions_mislead(self) -> bool:
+        """Learning from many wrong decisions squeezes the levels of PAM and QAM together."""
+        unsure = self.state == State.TRACKING and self.is_noisy and not self.lock.locked
+        return unsure and not self.settings.alphabet.has_one_amplitude
+
     def _observe_input(self, block: range) -> None:
         level = self.tuning.input
         powers = self.history.column("fresh_powers", block)
@@ -66,6 +72,7 @@ class Tracking(Supervision):
     def start_search(self, from_saved_taps: bool) -> None:
         self.stage = Stage.SEARCHING
         self._searched, self._quietest_input, self._wait = 0, inf, 0
+        self.is_noisy = False
         self.lock.accept_loss()
         self.filter.close()
         if not from_saved_taps:

@@ -134,6 +134,7 @@ class Training(Supervision):
     def watch_training(self, block: range, statistics: Statistics) -> None:
         self.origin, self.patience = Origin.LEARNT, None
         self.trained_level = self.tuning.error_level
+        self.is_noisy = self.trained >= 8 * self.settings.all_taps and self.lock.is_guessing
         if self.stage == Stage.FOLLOWING:
             radius = self.settings.alphabet.min_distance / 2
             self.filter.carrier.suit_noise(self.trained_level / radius**2)
