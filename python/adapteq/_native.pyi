@@ -29,6 +29,10 @@ class symbol_kernel_ff:
         """
         Return the symbols and the named optional outputs.
         """
+    def process_if_plain(self, samples: typing.Any, reference: typing.Any) -> typing.Any:
+        """
+        Return the symbols, or None if the arrays need converting or checking.
+        """
     def reset(self) -> None:
         """
         Forget the stream and all that was learnt. Settings stay.
@@ -68,6 +72,10 @@ class symbol_kernel_cc:
     def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]] | None, training_starts: list[int], outputs: list[str], out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None = None) -> dict:
         """
         Return the symbols and the named optional outputs.
+        """
+    def process_if_plain(self, samples: typing.Any, reference: typing.Any) -> typing.Any:
+        """
+        Return the symbols, or None if the arrays need converting or checking.
         """
     def reset(self) -> None:
         """

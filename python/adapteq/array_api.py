@@ -48,6 +48,7 @@ class Equalizer:
         self._make_kernel = partial(kernels[rule], **arguments)
         self._kernel = self._make_kernel()
         self._early_calls: list[Callable[[Any], None]] = []
+        self._shortcut: Callable[[Any, Any], np.ndarray | None] | None = None
         self._stream_shape: tuple[int, ...] | None = None
 
     def _kernels(self) -> dict[str, Callable[..., Any]]:
@@ -86,6 +87,10 @@ class Equalizer:
         indices into `x` that act as training tags; they need a `training_start_tag`. The symbols
         go into `out`, if given: one item for each `sps` samples, rounded up.
         """
+        if self._shortcut and out is None and len(training_starts) == 0:
+            symbols = self._shortcut(x, reference)
+            if symbols is not None:
+                return symbols
         return self.process_all(x, reference, training_starts, (), out)["symbols"]
 
     def process_all(
@@ -142,6 +147,8 @@ class Equalizer:
             raise ValueError(
                 f"the shape of x is {shape}, but must be (samples) or (streams, samples)"
             )
+        else:
+            self._shortcut = getattr(self._kernel, "process_if_plain", None)
         self._stream_shape = shape[:-1]
 
     def flush_all(self, outputs: Sequence[str] = ()) -> dict[str, np.ndarray]:

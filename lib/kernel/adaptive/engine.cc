@@ -7,6 +7,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernel/adaptive/carrier-inl.h"
+#include "kernel/adaptive/descent-inl.h"
 #include "kernel/adaptive/serial-inl.h"
 #include "kernel/adaptive/transfer-inl.h"
 

@@ -8,6 +8,7 @@
 #endif
 
 #include "kernel/adaptive/block-inl.h"
+#include "kernel/adaptive/rules-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive {
@@ -20,8 +21,7 @@ HWY_INLINE numbers<T> equalize_one(workspace<T>& data, size_t k, bool decide)
     if (data.turning)
         y = times(y, all(data.ramp[k - data.ramp_origin]));
     data.forward_outputs.set(k, first_lane(y));
-    if (data.num_feedback > 0)
-        y = add(y, dot(data.taps.at(data.forward_size), data.feedback_line(k), data.feedback_size));
+    y = with_feedback(data, k, y);
     data.outputs.set(k, first_lane(y));
 
     const numbers<T> desired = decide ? nearest_point(data.points, y) : all(data.desired[k]);

@@ -65,6 +65,32 @@ py::dict process(kernel::symbol_kernel<T>& self, const array<T>& samples,
     return arrays;
 }
 
+/// The usual call without its checks and conversions, which would double the cost of a short one.
+template <class T>
+py::object process_if_plain(kernel::symbol_kernel<T>& self, py::handle samples,
+                            py::handle reference)
+{
+    const auto is_plain = [](py::handle values) {
+        return array<T>::check_(values) && py::reinterpret_borrow<py::array>(values).ndim() == 1;
+    };
+    if (!is_plain(samples) || !(reference.is_none() || is_plain(reference)))
+        return py::none();
+    const auto input = py::reinterpret_borrow<array<T>>(samples);
+    const auto known = py::reinterpret_borrow<array<T>>(reference.is_none() ? samples : reference);
+    const size_t count = input.shape(0), sps = self.link().sps;
+    if (count % sps != 0 || known.shape(0) != input.shape(0))
+        return py::none();
+
+    array<T> symbols(count / sps);
+    const std::vector<void*> buffers{symbols.mutable_data()};
+    const T* const known_symbols = reference.is_none() ? nullptr : known.data();
+    {
+        const py::gil_scoped_release unlocked;
+        self.process(input.data(), count, buffers, known_symbols);
+    }
+    return std::move(symbols);
+}
+
 template <class T>
 void bind_symbol_bases(py::module_& module)
 {
@@ -76,6 +102,8 @@ void bind_symbol_bases(py::module_& module)
                                             "An equalizer without a scheduler; see Equalizer.")
         .def("process", &process<T>, "samples"_a, "reference"_a, "training_starts"_a, "outputs"_a,
              "out"_a = py::none(), "Return the symbols and the named optional outputs.")
+        .def("process_if_plain", &process_if_plain<T>, "samples"_a, "reference"_a,
+             "Return the symbols, or None if the arrays need converting or checking.")
         .def(
             "output_names",
             [](const base& self) {

@@ -3,8 +3,9 @@
 from enum import Enum, IntEnum, auto
 
 from ..symbol_kernel import State
-from .filter import Filter, Learning
+from .filter import Learning
 from .monitors import LockMonitor, Statistics
+from .rehearsal import RehearsingFilter
 from .settings import Settings
 
 PATIENCE = 1024
@@ -28,7 +29,7 @@ class Origin(IntEnum):
 class Supervision:
     def __init__(self, settings: Settings):
         self.settings = settings
-        self.filter = Filter(settings)
+        self.filter = RehearsingFilter(settings)
         self.history, self.tuning = self.filter.history, self.filter.tuning
         self.lock = LockMonitor(settings.alphabet, settings.is_complex)
         self.state = State.IDLE
