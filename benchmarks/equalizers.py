@@ -94,7 +94,8 @@ def capture_row(folder, name, training):
         scored = scored[np.fromfile(mask, np.uint8)[half:] > 0]
     best = metrics.least_squares_taps(samples, sent[:half], 21, 5, 2)
     arguments = {"constellation": [-1, 1], "training_sequence": sent[:training]}
-    estimates = [samples[::2], metrics.apply_taps(samples, best, 5, 2)] + [
+    gain = metrics.least_squares_taps(samples, sent[:half], 1, 0, 2)
+    estimates = [gain * samples[::2], metrics.apply_taps(samples, best, 5, 2)] + [
         adapteq.equalize(samples, rule, num_taps=21, sps=2, **arguments).symbols for rule in RULES
     ]
     return [f"{metrics.mse_db(symbols[scored], sent[scored]):.1f}" for symbols in estimates]

@@ -16,6 +16,7 @@ LINEAR: dict[str, tuple[Any, dict[str, float]]] = {
         _native.smzep_equalizer_ff,
         {"step_size": PAPER_STEP, "kernel_size": KERNEL_SIZE},
     ),
+    "LMS, step 0.0002": (_native.lms_equalizer_ff, {"step_size": 0.0002}),
     "SMZEP, self-tuned": (_native.smzep_equalizer_ff, {}),
     "SMEE, self-tuned": (_native.smee_equalizer_ff, {}),
     "LMS, self-tuned": (_native.lms_equalizer_ff, {}),
