@@ -108,6 +108,18 @@ def test_impulses_in_bursts_of_any_level_are_repaired():
     assert metrics.mse_db(adapteq.suppress(link.samples), link.impulse_free) < before - 20
 
 
+def test_the_ends_of_bursts_do_not_stop_the_repair_of_rare_quiet_impulses():
+    link = links.qpsk_bursts(60, matched=False)
+    inside = np.add.outer(link.starts, np.arange(2 * link.symbols.shape[1]))
+    clean = link.impulse_free[inside]
+    level = np.mean(abs(clean) ** 2, axis=1, keepdims=True)
+    before, after = (
+        np.sum(abs(x[inside] - clean) ** 2 > 2 * level)
+        for x in (link.samples, adapteq.suppress(link.samples))
+    )
+    assert after < 0.04 * before
+
+
 @pytest.mark.parametrize("rate", [2e-4, 2e-3])
 def test_rare_impulses_do_not_make_it_smooth_ofdm_edges(rate):
     clean = ofdm()

@@ -121,8 +121,7 @@ private:
         if (solver.size() > d_num_loud) {
             T refined[max_loud + max_quiet];
             solver.solve(refined);
-            for (int i = d_num_loud; i < solver.size(); ++i)
-                audit_quiet_sample(solver.position(i), refined[i], seen);
+            audit_quiet_samples(solver, refined, seen);
             if (seen.trusts_search()) {
                 num_repairs = solver.size();
                 std::copy_n(refined, num_repairs, estimates);
@@ -138,13 +137,19 @@ private:
         return seen;
     }
 
-    void audit_quiet_sample(int k, T estimate, evidence& seen) const
+    void audit_quiet_samples(const interpolator<T>& solver, const T* estimates,
+                             evidence& seen) const
     {
-        if (!in_frame(k))
-            return;
-        estimate = bounded(estimate, level_at(k));
-        seen.power_drop += (d_window.powers[k] - power_of(estimate)) / level_at(k);
-        seen.change += power_of(d_window.input[k] - estimate) / level_at(k);
+        float drop = 0, change = 0;
+        for (int i = d_num_loud; i < solver.size(); ++i) {
+            const int k = solver.position(i);
+            if (!in_frame(k))
+                continue;
+            const T estimate = bounded(estimates[i], level_at(k));
+            drop += (d_window.powers[k] - power_of(estimate)) / level_at(k);
+            change += power_of(d_window.input[k] - estimate) / level_at(k);
+        }
+        seen.add_audit(drop, change);
     }
 
     /// How many times its expected power makes an impulse. The rarer they are, the more proof each

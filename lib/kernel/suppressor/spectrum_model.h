@@ -36,7 +36,8 @@ public:
         if (energy <= silence_power)
             return *this;
         // The second bound lets go of a much louder past at once.
-        const double keep = std::min(0.75, 8 * energy / std::max<double>(past, silence_power));
+        const double bound = 8 * energy / std::max<double>(past, silence_power);
+        const double keep = std::min(0.75, bound * bound * bound);
         spectrum_model next;
         for (int lag = 0; lag <= order; ++lag)
             next.d_autocorrelation[lag] = fresh[lag] + keep * d_autocorrelation[lag];

@@ -44,7 +44,7 @@ struct column {
 
 /// Fading sums of what the last frames held.
 struct evidence {
-    static constexpr float fade = 0.95f;
+    static constexpr float fade = 0.95f, max_frame_change = 8;
 
     float alone = 0, crowded = 0;     ///< loud impulses in quiet surroundings, and amid more noise
     float power_drop = 0, change = 0; ///< what repairs of quiet impulses did, relative to the level
@@ -55,6 +55,15 @@ struct evidence {
         return {fade * alone, fade * crowded, fade * power_drop, fade * change,
                 fade * estimate_power};
     }
+
+    /// Where a burst ends, the model fails for a frame. That must not outvote many others.
+    void add_audit(float frame_drop, float frame_change)
+    {
+        const float weight = max_frame_change / std::max(frame_change, max_frame_change);
+        power_drop += weight * frame_drop;
+        change += weight * frame_change;
+    }
+
     float total() const { return alone + crowded; }
     float rate() const { return alone * (1 - fade) / frame; }
 

@@ -24,7 +24,7 @@ OWN = slice(MARGIN, MARGIN + FRAME)
 INNER = slice(CELL, WINDOW - CELL)
 MAX_LOUD, MAX_QUIET, MAX_PASSES = 128, 32, 3
 FADE = 0.95
-EXTREME_POWER = 40  #: relative to the level
+EXTREME_POWER, MAX_FRAME_CHANGE = 40, 8  #: relative to the level
 
 
 class SpectrumModel:
@@ -48,7 +48,8 @@ class SpectrumModel:
         if fresh[0].real <= SILENCE_POWER:
             return self, fresh
         # The second bound lets go of a much louder past at once.
-        keep = min(0.75, 8 * fresh[0].real / max(self.autocorrelation[0].real, SILENCE_POWER))
+        share = fresh[0].real / max(self.autocorrelation[0].real, SILENCE_POWER)
+        keep = min(0.75, (8 * share) ** 3)
         return SpectrumModel(fresh + keep * self.autocorrelation), fresh
 
     def prediction_error(self, autocorrelation: np.ndarray) -> float:
@@ -108,6 +109,12 @@ class Evidence:
 
     def faded(self) -> "Evidence":
         return Evidence(*(FADE * value for value in astuple(self)))
+
+    def add_audit(self, power_drop: float, change: float) -> None:
+        """Where a burst ends, the model fails for a frame. That must not outvote many others."""
+        weight = MAX_FRAME_CHANGE / max(change, MAX_FRAME_CHANGE)
+        self.power_drop += weight * power_drop
+        self.change += weight * change
 
     def total(self) -> float:
         return self.alone + self.crowded
@@ -236,8 +243,7 @@ class Suppressor:
             refined = interpolator.solve()
             audited = _bounded(refined, level)
             drop, change = abs(window) ** 2 - abs(audited) ** 2, abs(window - audited) ** 2
-            evidence.power_drop += np.sum((quiet * drop / level)[OWN])
-            evidence.change += np.sum((quiet * change / level)[OWN])
+            evidence.add_audit(*(np.sum((quiet * part / level)[OWN]) for part in (drop, change)))
             if evidence.trusts_search():
                 estimates, marks = refined, marks | quiet
         estimates = _bounded(evidence.shrinkage() * estimates, level)
