@@ -22,9 +22,10 @@ def ofdm(num_symbols=2000):
     return np.hstack([symbols[:, -16:], symbols]).ravel()
 
 
-def stock_ofdm_packets():
+def stock_ofdm_packets(constant=None):
     """GNU Radio's transmitter, whose headers peak at more than 20 times the mean power."""
     payload = np.random.default_rng(0).integers(256, size=96 * 50).tolist()
+    payload = payload if constant is None else [constant] * len(payload)
     sink, graph = blocks.vector_sink_c(), gr.top_block()
     graph.connect(
         blocks.vector_source_b(payload),
@@ -34,6 +35,12 @@ def stock_ofdm_packets():
     )
     graph.run()
     return np.array(sink.data())
+
+
+def received_ofdm_pulses():
+    """A constant payload makes each symbol a pulse. Here with echoes, an offset and noise."""
+    x = np.convolve(stock_ofdm_packets(0), [0.8, 0.4j, -0.3, 0.1])
+    return x * np.exp(0.01j * np.arange(len(x))) + 0.1 * x.std() * gaussian(len(x))
 
 
 def short_packets():
@@ -49,6 +56,9 @@ CLEAN = {
     "ofdm": ofdm,
     "real ofdm": lambda: ofdm().real,
     "stock ofdm": stock_ofdm_packets,
+    "stock ofdm of zeros": lambda: stock_ofdm_packets(0),
+    "stock ofdm of 0x55": lambda: stock_ofdm_packets(0x55),
+    "received ofdm of zeros": received_ofdm_pulses,
     "white 4-pam": lambda: links.paper_link(100_000, channel=[1], impulse_rate=0).samples,
     "paper link": lambda: links.paper_link(100_000, impulse_rate=0).samples,
     "on-off keying": lambda: np.repeat(gaussian(10_000).real > 0, 8) + 0.02 * gaussian(80_000).real,
@@ -125,6 +135,30 @@ def test_rare_impulses_do_not_make_it_smooth_ofdm_edges(rate):
     clean = ofdm()
     x = clean + adapteq.NoiseSource(np.complex64, impulse_rate=rate).generate(len(clean))
     assert metrics.mse_db(adapteq.suppress(x), clean) < metrics.mse_db(x, clean) - 7
+
+
+@pytest.mark.parametrize("period", [80, 1000])
+@pytest.mark.parametrize("is_random", [False, True])
+def test_periodic_impulses_are_repaired(period, is_random):
+    clean = CLEAN["qpsk"]()
+    x = clean.copy()
+    x[::period] += 7 * (gaussian(len(x[::period])) if is_random else 1)
+    assert metrics.mse_db(adapteq.suppress(x), clean) < metrics.mse_db(x, clean) - 20
+
+
+def test_strong_impulses_among_the_signals_pulses_are_repaired():
+    clean = received_ofdm_pulses().astype(np.complex64)
+    x = clean.copy()
+    x[5000::1777] += 300
+    assert np.array_equal(adapteq.suppress(x) != x, x != clean)
+
+
+@pytest.mark.parametrize("part", [np.real, np.asarray])
+def test_kernel_spares_the_same_pulses_as_the_prototype(simd_target, part):
+    x = part(received_ofdm_pulses()[:8000].astype(np.complex64)).copy()
+    x[[3000, 4321]] = np.nan, 500
+    kernel, prototype = adapteq.Suppressor(x.dtype), adapteq.prototype.Suppressor(x.dtype)
+    assert np.array_equal(kernel.process_marked(x)[1], prototype.process_marked(x)[1])
 
 
 LONG_CAPTURES = ["pcie_nrz.rx.f32", "dstar_gmsk.rx.f32", "sat_bpsk_picsat.rx.cf32"]

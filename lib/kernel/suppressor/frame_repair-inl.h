@@ -9,6 +9,7 @@
 
 #include "kernel/suppressor/interpolator-inl.h"
 #include "kernel/suppressor/measured_window-inl.h"
+#include "kernel/suppressor/workspace.h"
 
 #include <cstring>
 
@@ -24,7 +25,8 @@ public:
     void run()
     {
         if (!d_window.silent) {
-            blank_loud_samples();
+            find_loud_samples();
+            spare_signal_pulses();
             repair_and_learn();
         } else {
             leave_untouched();
@@ -40,9 +42,9 @@ private:
     static constexpr float max_estimate_power = 4;
     static constexpr int max_passes = 3;
 
-    void blank_loud_samples()
+    void find_loud_samples()
     {
-        d_blanked = d_window.input;
+        d_num_loud = 0;
         const float loud_power = threshold(d_work.seen);
         for (int k = 0; k < window; k += lanes) {
             const float limit = loud_power * level_at(k);
@@ -54,12 +56,25 @@ private:
                 d_num_loud += (d_window.powers[j] > limit) | d_window.missing[j];
             }
         }
-        for (int i = 0; i < d_num_loud; ++i)
-            d_blanked.set(d_loud[i], 0);
+    }
+
+    /// Among the signal's own pulses, only what is well above them counts as loud.
+    void spare_signal_pulses()
+    {
+        const float peak = d_work.pulses.observe(d_window.input, d_window.powers, d_window.levels,
+                                                 d_loud, d_num_loud);
+        if (peak == 0)
+            return;
+        for (float& level : d_window.levels)
+            level = std::max(level, peak / 4);
+        find_loud_samples();
     }
 
     void repair_and_learn()
     {
+        d_blanked = d_window.input;
+        for (int i = 0; i < d_num_loud; ++i)
+            d_blanked.set(d_loud[i], 0);
         spectrum_model<T> model = d_work.model;
         evidence seen;
         typename spectrum_model<T>::lags fresh;
@@ -218,7 +233,7 @@ private:
     }
 
     workspace<T>& d_work;
-    const measured_window<T> d_window;
+    measured_window<T> d_window;
     planes<T> d_blanked, d_repaired;
     int d_loud[window]; ///< with the missing ones
     int d_num_loud = 0;

@@ -84,17 +84,4 @@ struct evidence {
     bool trusts_search() const { return power_drop + 0.2f * alone > 0.55f * change; }
 };
 
-/// What passes between the stream and the repair of one frame, and what outlasts it.
-template <class T>
-struct workspace {
-    T input[window] = {};
-    T output[frame] = {};
-    uint8_t marks[frame] = {};
-
-    spectrum_model<T> model;
-    evidence seen;
-
-    column<T> columns[max_loud + max_quiet]; ///< scratch, too large for a stack
-};
-
 } // namespace gr::adapteq::kernel::suppressor

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from scipy import linalg, ndimage
 
 from .checks import MAX_SAMPLE, SILENCE_POWER
+from .pulse_train import PulseTrain
 
 FRAME, MARGIN, CELL, ORDER = 256, 64, 32, 11
 WINDOW = FRAME + 2 * MARGIN
@@ -155,6 +156,7 @@ class Suppressor:
 
     def reset(self) -> None:
         self._model, self._evidence = SpectrumModel(), Evidence()
+        self._pulses = PulseTrain()
         self._input = np.zeros(self.delay(), self._dtype)
         self._output, self._marks = np.zeros(MARGIN, self._dtype), np.zeros(MARGIN, bool)
 
@@ -182,6 +184,9 @@ class Suppressor:
             return window[OWN], missing[OWN]
         # The louder side counts, so that an onset or a step is no impulse.
         level = np.repeat(np.maximum(ndimage.maximum_filter1d(cells, 3), cells.mean()), CELL)
+        # Among the signal's own pulses, only what is well above them counts as loud.
+        peak = self._pulses.observe(window, self._loud(window, level), level)
+        level = np.maximum(level, peak / 4)
 
         model = self._model
         for _ in range(MAX_PASSES):
@@ -216,7 +221,7 @@ class Suppressor:
         level: np.ndarray,
         model: SpectrumModel,
     ) -> tuple[np.ndarray, np.ndarray, Evidence]:
-        loud = abs(window) ** 2 > self._threshold(self._evidence) * level
+        loud = self._loud(window, level)
         blanked = np.where(loud, 0, window)
         if np.sum(loud | missing) > MAX_LOUD:
             return blanked, loud | missing, self._evidence
@@ -248,6 +253,9 @@ class Suppressor:
                 estimates, marks = refined, marks | quiet
         estimates = _bounded(evidence.shrinkage() * estimates, level)
         return np.where(marks, estimates, window), marks, evidence
+
+    def _loud(self, window: np.ndarray, level: np.ndarray) -> np.ndarray:
+        return abs(window) ** 2 > self._threshold(self._evidence) * level
 
     def _threshold(self, evidence: Evidence) -> float:
         """How many times its expected power makes an impulse: more, the rarer impulses are."""
