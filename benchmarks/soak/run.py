@@ -81,7 +81,7 @@ class _Source(gr.sync_block):
 class _Sink(gr.sync_block):
     def __init__(self, subject: Subject, length: int, delay: int, record: Record):
         super().__init__("judge", [subject.probe.dtype.type], None)
-        self.truth, self.record = subject.truth, record
+        self.subject, self.record = subject, record
         self.episode, self.position = np.zeros(length, subject.probe.dtype), -delay
 
     def work(self, inputs: list[np.ndarray], _: list) -> int:
@@ -97,7 +97,7 @@ class _Sink(gr.sync_block):
         return len(part)
 
     def _judge(self) -> None:
-        errors = np.abs(self.episode[-PROBE_LENGTH:] - self.truth)[SCORED]
+        errors = np.abs(self.episode[-PROBE_LENGTH:] - self.subject.truth)[self.subject.scored]
         power = np.mean(np.minimum(errors, 1) ** 2)
         self.record.errors_db.append(float(metrics.decibels(power + _ERROR_FLOOR)))
         pages = int(Path("/proc/self/statm").read_text().split()[1])

@@ -1,7 +1,7 @@
 """The blocks that are soaked, and the signal by which each is judged."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,8 @@ TRAINING_LENGTH = 1000
 PROBE_LENGTH = 5000
 #: The probe's outputs that are scored; its end is left out, as the next fault lies just beyond.
 SCORED = slice(TRAINING_LENGTH, PROBE_LENGTH - 400)
+#: After loud noise the suppressor needs so many samples to learn the signal again.
+SUPPRESSOR_RECOVERY = 4000
 FAST, SLOW = 10**9, 10**8
 
 
@@ -28,6 +30,7 @@ class Subject:
     truth: np.ndarray
     #: Each training gets a random stretch of these. In the scored part they would hide the taps.
     impulses: np.ndarray | None = None
+    scored: slice = field(default_factory=lambda: SCORED)
     is_disturbed: bool = True  #: if not, it gets no faults and only one training sequence
 
 
@@ -77,4 +80,5 @@ def _sample_blocks(letter: str) -> Iterator[Subject]:
         (f"fir_channel_{letter * 2}", filler, np.convolve(probe, links.H1)[:PROBE_LENGTH]),
         (f"impulsive_noise_source_{letter}", None, np.zeros(PROBE_LENGTH)),
     ):
-        yield Subject(name, getattr(adapteq, name), FAST, source, probe, truth)
+        scored = slice(SUPPRESSOR_RECOVERY, SCORED.stop) if "suppressor" in name else SCORED
+        yield Subject(name, getattr(adapteq, name), FAST, source, probe, truth, scored=scored)
