@@ -14,6 +14,10 @@ from scipy import signal
 SEEDS = range(10, 15)
 SYMBOLS_A_SEED = 100_000
 BLANKING_LIMITS = (1.2, 1.4, 1.5, 1.6, 1.7, 1.8, 2.0, 2.4)
+#: `radio` filters impulses at 8 times the sample rate, so they also fall between samples.
+OVERSAMPLING = 8
+FIR = signal.firwin(201, 0.93 / OVERSAMPLING, window=("kaiser", 6)), 1
+BUTTERWORTH = signal.butter(5, 0.8 / OVERSAMPLING)
 #: `bandwidth` passes the impulses through a low-pass filter, as a share of the sampled band.
 NOISES: dict[str, dict[str, Any]] = {
     "3% impulses of variance 50": {},
@@ -28,6 +32,8 @@ NOISES: dict[str, dict[str, Any]] = {
     "bursts of mean length 10": {"burst_length": 10},
     "0.3% impulses, filtered to 80% of the band": {"impulse_rate": 0.003, "bandwidth": 0.8},
     "0.3% impulses, filtered to 50% of the band": {"impulse_rate": 0.003, "bandwidth": 0.5},
+    "0.3% impulses at any time, FIR decimator to 93%": {"impulse_rate": 0.003, "radio": FIR},
+    "0.3% impulses at any time, Butterworth to 80%": {"impulse_rate": 0.003, "radio": BUTTERWORTH},
 }
 SHRIMP_GAINS = (0.03, 0.1, 0.3)
 SHRIMP_SHIFTS = 8
@@ -41,8 +47,17 @@ def wrong_symbols(
     return metrics.symbol_errors(metrics.apply_taps(x, taps, delay, sps=2), symbols, points)
 
 
-def simulate(seed: int, bandwidth: float | None = None, **noise: Any) -> links.Link:
+def simulate(
+    seed: int, bandwidth: float | None = None, radio: Any = None, **noise: Any
+) -> links.Link:
     link = links.qpsk_link(SYMBOLS_A_SEED, seed, matched=False, **noise)
+    if radio is not None:
+        rate = noise["impulse_rate"] / OVERSAMPLING
+        source = adapteq.NoiseSource(
+            np.complex64, impulse_rate=rate, background_variance=0, seed=seed
+        )
+        fast = signal.lfilter(*radio, source.generate(OVERSAMPLING * len(link.samples)))
+        return replace(link, samples=link.impulse_free + OVERSAMPLING * fast[::OVERSAMPLING])
     if bandwidth is None:
         return link
     impulses = np.convolve(link.samples - link.impulse_free, signal.firwin(32, bandwidth), "same")

@@ -103,6 +103,40 @@ def test_it_beats_the_best_blanker(noise, gain):
     assert gain * qpsk_errors(link, adapteq.suppress(x)) < blanker
 
 
+def spread_impulses(count, bandwidth, rate=0.003):
+    """Impulses at any time between samples, behind a radio's decimating filter."""
+    source = adapteq.NoiseSource(np.complex64, impulse_rate=rate / 8, background_variance=0)
+    taps = 8 * signal.firwin(301, bandwidth / 8)
+    return signal.resample_poly(source.generate(8 * count), 1, 8, window=taps)
+
+
+@pytest.mark.parametrize(("bandwidth", "gain"), [(0.98, 2), (0.83, 2), (0.62, 1)])
+def test_filtered_impulses_are_repaired_better_than_by_the_best_blanker(bandwidth, gain):
+    link = links.qpsk_link(80_000, matched=False, impulse_rate=0)
+    x = link.samples + spread_impulses(len(link.samples), bandwidth)
+    blanker = min(qpsk_errors(link, x * (abs(x) < limit)) for limit in (1.4, 1.6, 1.8, 2.1))
+    assert gain * qpsk_errors(link, adapteq.suppress(x)) < blanker
+
+
+@pytest.mark.parametrize("part", [np.real, np.asarray])
+def test_kernel_subtracts_the_same_filtered_impulses_as_the_prototype(simd_target, part):
+    x = CLEAN["qpsk"]()[:8000] + 2 * spread_impulses(8000, 0.83, rate=0.006)
+    x = part(x.astype(np.complex64)).copy()
+    y, marks = adapteq.Suppressor(x.dtype).process_marked(x)
+    expected, expected_marks = adapteq.prototype.Suppressor(x.dtype).process_marked(x)
+    assert marks.sum() > 400
+    assert np.array_equal(marks, expected_marks)
+    np.testing.assert_allclose(y, expected, atol=5e-3)
+
+
+def test_a_gaussian_signal_is_left_alone_soon_after_filtered_impulses_stop():
+    x = CLEAN["ofdm"]().astype(np.complex64)
+    x[:20_000] += 3 * spread_impulses(20_000, 0.9)
+    changed = adapteq.suppress(x) != x
+    assert changed[:20_000].sum() > 500
+    assert not changed[50_000:].any()
+
+
 def test_marks_find_the_impulses():
     link = links.qpsk_link(50_000, matched=False)
     suppressor = adapteq.Suppressor(np.complex64)

@@ -89,6 +89,7 @@ void impulse_repairer<T>::reset()
     std::fill_n(s.marks, suppressor::frame, 0);
     s.model = {};
     s.seen = {};
+    s.shapes = {};
     s.pulses = {};
     s.offset = state::first_offset;
 }

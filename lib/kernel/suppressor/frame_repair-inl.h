@@ -9,9 +9,11 @@
 
 #include "kernel/suppressor/interpolator-inl.h"
 #include "kernel/suppressor/measured_window-inl.h"
+#include "kernel/suppressor/spread_impulses-inl.h"
 #include "kernel/suppressor/workspace.h"
 
 #include <cstring>
+#include <functional>
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE {
@@ -27,13 +29,15 @@ public:
         if (!d_window.silent) {
             find_loud_samples();
             spare_signal_pulses();
+            subtract_spread_impulses();
             repair_and_learn();
         } else {
             leave_untouched();
         }
         for (int k = 0; k < frame; ++k)
             d_work.output[k] = d_repaired[margin + k];
-        std::copy_n(d_marks + margin, frame, d_work.marks);
+        std::transform(d_marks + margin, d_marks + margin + frame, d_subtracted + margin,
+                       d_work.marks, std::bit_or());
     }
 
 private:
@@ -65,9 +69,19 @@ private:
                                                  d_loud, d_num_loud);
         if (peak == 0)
             return;
+        d_work.shapes = {};
         for (float& level : d_window.levels)
             level = std::max(level, peak / 4);
         find_loud_samples();
+    }
+
+    void subtract_spread_impulses()
+    {
+        if (d_window.any_missing)
+            return;
+        spread_impulses<T>(d_window, d_work.shapes).subtract(d_work.model, d_subtracted);
+        if (std::memchr(d_subtracted, 1, window))
+            find_loud_samples();
     }
 
     void repair_and_learn()
@@ -237,7 +251,7 @@ private:
     planes<T> d_blanked, d_repaired;
     int d_loud[window]; ///< with the missing ones
     int d_num_loud = 0;
-    uint8_t d_marks[window];
+    uint8_t d_marks[window], d_subtracted[window] = {};
 };
 
 } // namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE

@@ -41,8 +41,17 @@ public:
         spectrum_model next;
         for (int lag = 0; lag <= order; ++lag)
             next.d_autocorrelation[lag] = fresh[lag] + keep * d_autocorrelation[lag];
-        next.fit();
+        next.fit(1e-4);
         return next;
+    }
+
+    /// With a high white floor, so that a shape need not be exact where the signal is absent.
+    spectrum_model softened() const
+    {
+        spectrum_model soft = *this;
+        if (std::real(d_autocorrelation[0]) > 0)
+            soft.fit(0.1);
+        return soft;
     }
 
     /// The inverse covariance of two samples `lag` apart, for lags from -order to order.
@@ -63,10 +72,10 @@ public:
 
 private:
     /// Levinson-Durbin. The white floor bounds the dynamic range, for float32.
-    void fit()
+    void fit(double floor)
     {
         const double power = std::real(d_autocorrelation[0]);
-        double error = power * (1 + 1e-4);
+        double error = power * (1 + floor);
         lags whitener{1.0}, mirrored;
         for (int m = 1; m <= order; ++m) {
             wide sum = 0;

@@ -84,4 +84,20 @@ struct evidence {
     bool trusts_search() const { return power_drop + 0.2f * alone > 0.55f * change; }
 };
 
+/// Fading counts of the peaks too strong to be signal: those shaped like a sinc, and the others.
+struct shape_votes {
+    float spread = 0, other = 0;
+    float recency = 0; ///< 1 at a sinc, fading by the frame
+
+    void add(bool is_sinc)
+    {
+        spread = 0.9f * spread + is_sinc;
+        other = 0.9f * other + !is_sinc;
+        recency = is_sinc ? 1 : recency;
+    }
+
+    /// It takes four, which leaves time to recognize a train of the signal's own pulses.
+    bool favour_spread() const { return spread > std::max(3.2f, other) && recency > 0.1f; }
+};
+
 } // namespace gr::adapteq::kernel::suppressor

@@ -15,6 +15,7 @@ struct workspace {
     spectrum_model<T> model;
     evidence seen;
     pulse_train<T> pulses;
+    shape_votes shapes;
 
     column<T> columns[max_loud + max_quiet]; ///< scratch, too large for a stack
 };

@@ -1,6 +1,7 @@
 """The impulse suppressor in NumPy.
 
 The stream is repaired one frame at a time, in a window with a margin on either side.
+`pulse_train` first spares the signal's own pulses, and `spread_impulses` takes out filtered ones.
 
 1. *Loud* samples, far above the local level, are blanked, and then interpolated with an
    autoregressive model of the signal. One that its neighbours predict is a peak of the signal.
@@ -18,6 +19,7 @@ from scipy import linalg, ndimage
 
 from .checks import MAX_SAMPLE, SILENCE_POWER
 from .pulse_train import PulseTrain
+from .spread_impulses import SpreadImpulses
 
 FRAME, MARGIN, CELL, ORDER = 256, 64, 32, 11
 WINDOW = FRAME + 2 * MARGIN
@@ -31,11 +33,11 @@ EXTREME_POWER, MAX_FRAME_CHANGE = 40, 8  #: relative to the level
 class SpectrumModel:
     """An autoregressive model of the signal, scaled to unit power."""
 
-    def __init__(self, autocorrelation: np.ndarray | None = None):
+    def __init__(self, autocorrelation: np.ndarray | None = None, floor: float = 1e-4):
         self.autocorrelation = np.zeros(ORDER + 1) if autocorrelation is None else autocorrelation
         power = self.autocorrelation[0].real
         lags = self.autocorrelation / power if power else np.eye(ORDER + 1)[0]
-        lags[0] += 1e-4  # bounds the dynamic range, for float32
+        lags[0] += floor  # bounds the dynamic range, for float32
         whitener = np.append(1, -linalg.solve_toeplitz(lags[:-1], lags[1:]))
         #: The autocorrelation of the whitening filter, lags -ORDER to ORDER.
         self.whitener_lags = np.convolve(whitener, whitener[::-1].conj())
@@ -52,6 +54,10 @@ class SpectrumModel:
         share = fresh[0].real / max(self.autocorrelation[0].real, SILENCE_POWER)
         keep = min(0.75, (8 * share) ** 3)
         return SpectrumModel(fresh + keep * self.autocorrelation), fresh
+
+    def softened(self) -> "SpectrumModel":
+        """With a high white floor, so that a shape need not be exact where the signal is absent."""
+        return SpectrumModel(self.autocorrelation, 0.1) if self.autocorrelation[0] else self
 
     def prediction_error(self, autocorrelation: np.ndarray) -> float:
         """The energy that the predictor leaves of a signal with this autocorrelation."""
@@ -156,7 +162,7 @@ class Suppressor:
 
     def reset(self) -> None:
         self._model, self._evidence = SpectrumModel(), Evidence()
-        self._pulses = PulseTrain()
+        self._pulses, self._spread = PulseTrain(), SpreadImpulses()
         self._input = np.zeros(self.delay(), self._dtype)
         self._output, self._marks = np.zeros(MARGIN, self._dtype), np.zeros(MARGIN, bool)
 
@@ -186,7 +192,12 @@ class Suppressor:
         level = np.repeat(np.maximum(ndimage.maximum_filter1d(cells, 3), cells.mean()), CELL)
         # Among the signal's own pulses, only what is well above them counts as loud.
         peak = self._pulses.observe(window, self._loud(window, level), level)
-        level = np.maximum(level, peak / 4)
+        if peak:
+            level, self._spread = np.maximum(level, peak / 4), SpreadImpulses()
+        subtracted = missing
+        if not missing.any():
+            precision = self._model.softened().precision
+            window, subtracted = self._spread.subtract(window, level, precision, INNER)
 
         model = self._model
         for _ in range(MAX_PASSES):
@@ -203,7 +214,7 @@ class Suppressor:
                 repaired, marks, model, evidence = window, missing, rival, self._evidence.faded()
                 evidence.crowded += np.sum((abs(window) ** 2 > EXTREME_POWER * level)[OWN])
         self._model, self._evidence = model, evidence
-        return repaired[OWN], marks[OWN]
+        return repaired[OWN], (marks | subtracted)[OWN]
 
     def _cell_levels(self, power: np.ndarray) -> np.ndarray:
         """The 12th largest power of each 32, scaled to the mean power of a Gaussian signal."""
