@@ -17,6 +17,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {
 
+constexpr size_t batch = 1024;
+
 /// Replaces each uniform number by the variance of as many impulses as it draws.
 void counted_variances(const std::vector<float>& count_tail, float variance, size_t count,
                        float* values)
@@ -40,20 +42,63 @@ void stable_variances(float alpha, float scale, const float* angles, size_t coun
     const auto below_one = hn::Set(d, 1 - 0x1p-24f), one = hn::Set(d, 1.0f);
     const auto pi = hn::Set(d, 3.14159265f);
     const auto log_dispersion = hn::Set(d, float(std::log(2.0 * scale * scale)));
-    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-        const auto exponential = hn::Neg(hn::Log(d, hn::Min(hn::LoadU(d, values + i), below_one)));
-        const auto rest = hn::Min(hn::LoadU(d, angles + i), below_one);
-        const auto angle = hn::Mul(pi, hn::Sub(one, rest));
-        // The tail comes from angles near pi, whose sine is accurate only by symmetry.
-        const auto sine = hn::Sin(d, hn::Min(angle, hn::Mul(pi, rest)));
-        const auto first = hn::Abs(hn::Sin(d, hn::Mul(angle, hn::Set(d, a))));
-        const auto last = hn::Div(hn::Sin(d, hn::Mul(angle, hn::Set(d, 1 - a))), exponential);
+    // Short loops overlap their iterations; one long one would wait on its own chain of results.
+    const auto each = [&](float* results, const float* inputs, auto step) HWY_ATTR {
+        for (size_t i = 0; i < count; i += hn::Lanes(d))
+            hn::StoreU(step(hn::LoadU(d, inputs + i), i), d, results + i);
+    };
+    using vector = hn::Vec<floats>;
+    const auto log = [&](vector x, size_t) HWY_ATTR { return hn::Log(d, x); };
+    const auto angle = [&](vector u)
+                           HWY_ATTR { return hn::Mul(pi, hn::Sub(one, hn::Min(u, below_one))); };
+    float first[batch], sine[batch];
 
-        auto log = hn::Add(log_dispersion, hn::Log(d, first));
-        log = hn::MulAdd(hn::Log(d, sine), hn::Set(d, -1 / a), log);
-        log = hn::MulAdd(hn::Log(d, last), hn::Set(d, (1 - a) / a), log);
-        const auto exponent = hn::Mul(hn::Min(log, hn::Set(d, 80.0f)), hn::Set(d, 1.44269504f));
-        hn::StoreU(times_exp2(d, one, exponent), d, values + i);
+    each(values, values,
+         [&](vector u, size_t) HWY_ATTR { return hn::Neg(hn::Log(d, hn::Min(u, below_one))); });
+    each(values, angles, [&](vector u, size_t i) HWY_ATTR {
+        return hn::Div(hn::Sin(d, hn::Mul(angle(u), hn::Set(d, 1 - a))), hn::LoadU(d, values + i));
+    });
+    each(first, angles, [&](vector u, size_t) HWY_ATTR {
+        return hn::Abs(hn::Sin(d, hn::Mul(angle(u), hn::Set(d, a))));
+    });
+    // The tail comes from angles near pi, whose sine is accurate only by symmetry.
+    each(sine, angles, [&](vector u, size_t) HWY_ATTR {
+        return hn::Sin(d, hn::Min(angle(u), hn::Mul(pi, hn::Min(u, below_one))));
+    });
+    for (float* factor : {first, sine, values})
+        each(factor, factor, log);
+    each(values, values, [&](vector last, size_t i) HWY_ATTR {
+        auto sum = hn::Add(log_dispersion, hn::LoadU(d, first + i));
+        sum = hn::MulAdd(hn::LoadU(d, sine + i), hn::Set(d, -1 / a), sum);
+        sum = hn::MulAdd(last, hn::Set(d, (1 - a) / a), sum);
+        return times_exp2(d, one,
+                          hn::Mul(hn::Min(sum, hn::Set(d, 80.0f)), hn::Set(d, 1.44269504f)));
+    });
+}
+
+/// Where a uniform number is at most `probability`, the variance before it goes on.
+void repeat_variances(float probability, const float* uniforms, size_t count, float* values)
+{
+    const floats d;
+    const hn::RebindToSigned<floats> indices;
+    const int lanes = hn::Lanes(d);
+    const auto lane = hn::Iota(indices, 0), zero = hn::Zero(indices);
+    const auto pick = [&](auto from, auto which) HWY_ATTR {
+        return hn::TableLookupLanes(from, hn::IndicesFromVec(hn::DFromV<decltype(from)>(), which));
+    };
+    auto held = hn::Zero(d);
+    for (size_t i = 0; i < count; i += lanes) {
+        // A running maximum finds the last lane with a new draw; -1 stands for none.
+        const auto holds = hn::Le(hn::LoadU(d, uniforms + i), hn::Set(d, probability));
+        auto source = hn::Or(lane, hn::BitCast(indices, hn::VecFromMask(d, holds)));
+        HWY_UNROLL(4)
+        for (int shift = 1; shift < lanes; shift *= 2)
+            source = hn::Max(source,
+                             pick(source, hn::Max(hn::Sub(lane, hn::Set(indices, shift)), zero)));
+        held = hn::IfThenElse(hn::RebindMask(d, hn::Lt(source, zero)), held,
+                              pick(hn::LoadU(d, values + i), hn::Max(source, zero)));
+        hn::StoreU(held, d, values + i);
+        held = pick(held, hn::Set(indices, lanes - 1));
     }
 }
 
@@ -86,6 +131,7 @@ HWY_EXPORT(fill_uniform);
 HWY_EXPORT(fill_gaussian);
 HWY_EXPORT(counted_variances);
 HWY_EXPORT(stable_variances);
+HWY_EXPORT(repeat_variances);
 HWY_EXPORT(apply_variances);
 
 /// The top bits of the counter choose among independent sequences.
@@ -97,7 +143,7 @@ enum sequence : uint64_t {
 };
 
 /// Batches start and end on multiples of `granule`, so that no vector is partial.
-constexpr size_t granule = 32, batch = 1024;
+constexpr size_t granule = 128, batch = HWY_NAMESPACE::batch;
 constexpr int max_overlapping_impulses = 40;
 
 void check(const noise_settings& settings)
@@ -199,18 +245,14 @@ void noise_generator<T>::generate(T* output, size_t count)
 }
 
 template <class T>
-void noise_generator<T>::hold_variances(float* variances, const float* uniforms, size_t begin,
-                                        size_t end)
+void noise_generator<T>::hold_variances(float* variances, float* uniforms, size_t begin, size_t end)
 {
     const float probability = d_hold_probability;
     variances[begin] = uniforms[begin] <= probability ? d_held_variance.value_or(variances[begin])
                                                       : variances[begin];
-    size_t source = begin;
-    for (size_t i = begin + 1; i < end; ++i) {
-        // A maximum, because a branch on a random number is mispredicted.
-        source = std::max(source, i * (uniforms[i] > probability));
-        variances[i] = variances[source];
-    }
+    uniforms[begin] = 2; // the first sample is settled, and no earlier one may overwrite it
+    HWY_DYNAMIC_DISPATCH(repeat_variances)
+    (probability, uniforms, hwy::RoundUpTo(end, granule), variances);
     d_held_variance = variances[end - 1];
 }
 

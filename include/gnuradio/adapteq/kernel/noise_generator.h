@@ -40,7 +40,7 @@ public:
 
 private:
     void configure(const noise_settings& settings);
-    void hold_variances(float* variances, const float* uniforms, size_t begin, size_t end);
+    void hold_variances(float* variances, float* uniforms, size_t begin, size_t end);
 
     mutable std::mutex d_mutex;
     noise_settings d_settings;
