@@ -92,6 +92,17 @@ def test_it_recovers_from_a_stretch_of_faults(dtype, fault, length):
     assert metrics.mse_db(y[-10_000:], clean[-10_000:]) < metrics.mse_db(x, clean) - 20
 
 
+@pytest.mark.parametrize("variance", [2, 20])
+def test_the_spectrum_of_loud_noise_is_soon_forgotten(variance):
+    x, clean = received(np.complex64)
+    source = adapteq.NoiseSource(np.complex64, impulse_rate=0, background_variance=variance)
+    after_noise = adapteq.suppress(np.concatenate([x, source.generate(20_000), x]))[-len(x) :]
+    errors = [
+        metrics.mse_db(y[1000:3000], clean[1000:3000]) for y in (after_noise, adapteq.suppress(x))
+    ]
+    assert errors[0] < errors[1] + 3
+
+
 @both_types
 @given(st.integers(0, 2**32 - 1), st.floats(0, 1))
 def test_random_bits_give_finite_output(dtype, seed, share):

@@ -42,7 +42,11 @@ public:
         for (int lag = 0; lag <= order; ++lag)
             next.d_autocorrelation[lag] = fresh[lag] + keep * d_autocorrelation[lag];
         next.fit(1e-4);
-        return next;
+        // A past of another spectrum, such as loud noise, would take many frames to fade.
+        spectrum_model anew;
+        anew.d_autocorrelation = fresh;
+        anew.fit(1e-4);
+        return anew.prediction_error(fresh) < 0.7 * next.prediction_error(fresh) ? anew : next;
     }
 
     /// With a high white floor, so that a shape need not be exact where the signal is absent.

@@ -53,7 +53,10 @@ class SpectrumModel:
         # The second bound lets go of a much louder past at once.
         share = fresh[0].real / max(self.autocorrelation[0].real, SILENCE_POWER)
         keep = min(0.75, (8 * share) ** 3)
-        return SpectrumModel(fresh + keep * self.autocorrelation), fresh
+        blended, anew = SpectrumModel(fresh + keep * self.autocorrelation), SpectrumModel(fresh)
+        # A past of another spectrum, such as loud noise, would take many frames to fade.
+        has_changed = anew.prediction_error(fresh) < 0.7 * blended.prediction_error(fresh)
+        return anew if has_changed else blended, fresh
 
     def softened(self) -> "SpectrumModel":
         """With a high white floor, so that a shape need not be exact where the signal is absent."""
