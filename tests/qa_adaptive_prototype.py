@@ -68,6 +68,11 @@ def dropout(rule):
     return samples, (), trained(link, 400)
 
 
+def steps_in_level(rule):
+    link = clean_link(2500)
+    return link.samples * np.repeat([1, 1, 0.5, 0.5, 50], 500).astype(np.float32), (), trained(link, 400)
+
+
 @cache
 def specified(case, rule):
     samples, starts, arguments = case(rule)
@@ -87,6 +92,7 @@ def specified(case, rule):
         blind_qpsk,
         blind_psk8,
         dropout,
+        steps_in_level,
     ],
 )
 def test_kernel_follows_prototype(simd_target, rule, case):

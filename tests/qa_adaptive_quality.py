@@ -157,6 +157,26 @@ def test_lock_is_lost_and_found_when_the_channel_jumps(rule, points):
 
 
 @every_rule
+@pytest.mark.parametrize("points", [links.PAM4, links.QPSK, links.QAM16], ids=["4pam", "qpsk", "16qam"])
+@pytest.mark.parametrize("gain", [1e-3, 0.3, 0.5, 2, 1e3])
+def test_tracking_survives_a_step_in_level(rule, points, gain):
+    link = clean_link(15_000, points)
+    samples = link.samples * np.where(np.arange(15_000) < 5000, 1, gain)
+    symbols = equalize_link(link, rule, samples=samples).symbols
+    assert error_rate_up_to_rotation(symbols, link, slice(-3000, -20)) == 0
+
+
+@every_rule
+@both_types
+def test_long_runs_of_one_symbol_leave_the_taps_alone(rule, points):
+    link = clean_link(25_000, points, channel=[0])
+    link.symbols[3000:13_000] = points[1]
+    link.symbols[15_000:20_000] = np.resize(points[[0, 3]], 5000)
+    samples = np.convolve(link.symbols, links.H1)[:25_000] + link.samples
+    assert error_rate(equalize_link(link, rule, samples=samples), link, slice(1000, -20)) == 0
+
+
+@every_rule
 def test_a_link_resumes_after_loud_noise(rule):
     link = clean_link(12_000)
     samples = link.samples.copy()

@@ -175,7 +175,7 @@ void supervisor<T>::finish_block(bool ends_training)
     const block_statistics statistics =
         filter.arithmetic->measure(block, filter.tuning.error_level());
     if (!d_adapts) {
-        lock.observe(statistics, !has_faded(statistics));
+        watch_errors(statistics);
         return;
     }
 

@@ -65,6 +65,7 @@ private:
     void search(symbol_range block, const block_statistics& statistics);
     void recover_from_divergence();
     void observe_input(symbol_range block);
+    void watch_errors(const block_statistics& statistics);
     bool decisions_mislead() const;
     bool has_faded(const block_statistics& statistics) const;
 

@@ -17,13 +17,34 @@ bool supervisor<T>::has_faded(const block_statistics& statistics) const
            statistics.output_power < least_share * filter.data.points.power() * statistics.usable;
 }
 
-/// On a link so noisy that many decisions are wrong, learning from them squeezes the levels of
-/// PAM and QAM together. The trained taps are then the best to be had.
+template <class T>
+void supervisor<T>::watch_errors(const block_statistics& statistics)
+{
+    // At half the gain, all levels of PAM or QAM crowd round the inner points, and seem to fit.
+    const float least_power = 0.4f * filter.data.points.power() * statistics.usable;
+    const bool shrunk = d_state == link_state::tracking && statistics.output_power < least_power &&
+                        statistics.usable >= block_length / 2 && !lock.is_clean(statistics);
+    lock.observe(statistics, !shrunk && !has_faded(statistics));
+}
+
 template <class T>
 bool supervisor<T>::decisions_mislead() const
 {
-    return d_state == link_state::tracking && d_is_noisy && !lock.locked() &&
-           !filter.data.points.has_one_amplitude();
+    const workspace<T>& data = filter.data;
+    if (d_state != link_state::tracking)
+        return false;
+    // Learning from many wrong decisions squeezes the levels of PAM and QAM together.
+    if (d_is_noisy && !lock.locked() && !data.points.has_one_amplitude())
+        return true;
+    if (!data.solver)
+        return false;
+
+    // Padding repeats a byte, and least squares would soon undo every mode that it leaves out.
+    constexpr size_t period = 8;
+    size_t changes = 0;
+    for (size_t k = data.position - block_length; k < data.position; ++k)
+        changes += data.desired[k] != data.desired[k - period];
+    return changes <= 2;
 }
 
 template <class T>
@@ -40,7 +61,7 @@ void supervisor<T>::observe_input(symbol_range block)
 template <class T>
 void supervisor<T>::follow(symbol_range block, const block_statistics& statistics)
 {
-    lock.observe(statistics, !has_faded(statistics));
+    watch_errors(statistics);
     if (has_faded(statistics)) {
         filter.close(block.end());
         return;
@@ -123,7 +144,7 @@ void supervisor<T>::search(symbol_range block, const block_statistics& statistic
 {
     tuner& tuning = filter.tuning;
     const bool level_was_known = tuning.input.power() > 0;
-    lock.observe(statistics, !has_faded(statistics));
+    watch_errors(statistics);
     if (statistics.output_power == 0 && statistics.usable > 0 && filter.has_taps()) {
         filter.close(block.end());
         return;
@@ -143,8 +164,13 @@ void supervisor<T>::search(symbol_range block, const block_statistics& statistic
             return;
         }
         d_quietest_input = std::min(d_quietest_input, input_power);
-        if (d_searched > longest_search || input_power > 10 * d_quietest_input ||
-            !filter.has_taps()) {
+        const bool signal_arrived = input_power > 10 * d_quietest_input;
+        if (signal_arrived && filter.restore(lock.symbol())) {
+            d_searched = 0;
+            d_quietest_input = INFINITY;
+            return;
+        }
+        if (d_searched > longest_search || signal_arrived || !filter.has_taps()) {
             start_from_centre_tap();
             return;
         }

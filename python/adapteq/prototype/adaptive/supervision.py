@@ -6,7 +6,7 @@ from ..symbol_kernel import State
 from .filter import Learning
 from .monitors import LockMonitor, Statistics
 from .rehearsal import RehearsingFilter
-from .settings import Settings
+from .settings import BLOCK, Settings
 
 PATIENCE = 1024
 """Symbols for which taps that were handed over may stay unlocked."""
@@ -55,4 +55,8 @@ class Supervision:
         return self.state == State.TRACKING and statistics.output_power < least
 
     def watch_errors(self, statistics: Statistics) -> None:
-        self.lock.observe(statistics, not self.has_faded(statistics))
+        # At half the gain, all levels of PAM or QAM crowd round the inner points, and seem to fit.
+        least_power = 0.4 * self.settings.alphabet.power * statistics.usable
+        shrunk = self.state == State.TRACKING and statistics.output_power < least_power
+        shrunk &= statistics.usable >= BLOCK // 2 and not self.lock.is_clean(statistics)
+        self.lock.observe(statistics, not shrunk and not self.has_faded(statistics))

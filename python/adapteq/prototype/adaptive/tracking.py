@@ -8,6 +8,7 @@ from ..checks import SILENCE_POWER
 from ..symbol_kernel import State
 from ..trackers import CarrierLoop, InputLevel
 from .monitors import USUAL_STEP, Statistics
+from .settings import BLOCK
 from .supervision import PATIENCE, Origin, Stage, Supervision
 
 LONGEST_SEARCH = 40000
@@ -34,9 +35,15 @@ class Tracking(Supervision):
 
     @property
     def decisions_mislead(self) -> bool:
-        """Learning from many wrong decisions squeezes the levels of PAM and QAM together."""
-        unsure = self.state == State.TRACKING and self.is_noisy and not self.lock.locked
-        return unsure and not self.settings.alphabet.has_one_amplitude
+        if self.state != State.TRACKING:
+            return False
+        # Learning from many wrong decisions squeezes the levels of PAM and QAM together.
+        if self.is_noisy and not self.lock.locked and not self.settings.alphabet.has_one_amplitude:
+            return True
+        # Padding repeats a byte, and least squares would soon undo every mode that it leaves out.
+        decisions = self.history.column("desired", range(-BLOCK - 8, 0))
+        repeats = np.count_nonzero(decisions[8:] != decisions[:-8]) <= 2
+        return self.settings.rule.is_recursive and bool(repeats)
 
     def _observe_input(self, block: range) -> None:
         level = self.tuning.input
@@ -128,6 +135,9 @@ class Tracking(Supervision):
             return False
         self._quietest_input = min(self._quietest_input, input_power)
         signal_arrived = input_power > 10 * self._quietest_input
+        if signal_arrived and self.filter.restore(self.lock.symbol):
+            self._searched, self._quietest_input = 0, inf
+            return False
         if self._searched > LONGEST_SEARCH or signal_arrived or not self.filter.has_taps:
             self._start_from_centre_tap()
             return False
