@@ -44,6 +44,12 @@ def test_rmc_trains_fast_and_ends_at_the_bound(channel):
     assert metrics.decibels(np.mean(final)) < metrics.wiener_bound_db(channel) + 0.5
 
 
+def test_smzep_trains_on_64_symbols_among_impulses():
+    runs = [links.paper_link(2000, seed) for seed in range(50)]
+    rates = [error_rate(equalize_link(link, "smzep", 64), link, slice(64, None)) for link in runs]
+    assert np.count_nonzero(np.array(rates) > 0.1) <= 1
+
+
 def burst_error_rates(rule, link, starts=None, **arguments):
     symbols = adapteq.equalize(
         link.samples,
@@ -157,7 +163,9 @@ def test_lock_is_lost_and_found_when_the_channel_jumps(rule, points):
 
 
 @every_rule
-@pytest.mark.parametrize("points", [links.PAM4, links.QPSK, links.QAM16], ids=["4pam", "qpsk", "16qam"])
+@pytest.mark.parametrize(
+    "points", [links.PAM4, links.QPSK, links.QAM16], ids=["4pam", "qpsk", "16qam"]
+)
 @pytest.mark.parametrize("gain", [1e-3, 0.3, 0.5, 2, 1e3])
 def test_tracking_survives_a_step_in_level(rule, points, gain):
     link = clean_link(15_000, points)

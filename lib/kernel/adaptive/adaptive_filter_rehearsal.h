@@ -31,6 +31,11 @@ void adaptive_filter<T>::replay(size_t count, learning mode)
         run(block);
         learn(block);
     });
+    // The kernel narrows with the fit, so that the next pass leaves out the smaller impulses.
+    if (mode == learning::per_block) {
+        const float level = quantile(data.errors, count, 0.4f) * power_of(optimism(count));
+        tuning.set_error_level(std::min(tuning.error_level(), level));
+    }
 }
 
 template <class T>

@@ -151,6 +151,8 @@ class Filter:
                 # The carrier loop owns the phase; taps that chased it too would hide the frequency.
                 forward = self.history.column("forward", block)
                 errors = (forward + errors) * np.exp(-1j * phase.angle * phase.belief) - forward
+                for k, error in zip(block, errors, strict=True):
+                    self.history[k].error = error
             self._descend(block, errors, self.tuning.step, self._kernel_size)
         self._follow_carrier(block, phase)
 

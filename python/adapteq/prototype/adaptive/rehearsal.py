@@ -40,6 +40,10 @@ class RehearsingFilter(Filter):
     def replay(self, count: int, mode: Learning) -> None:
         for block in self._revisit(count, mode):
             self.learn(block)
+        # The kernel narrows with the fit, so that the next pass leaves out the smaller impulses.
+        if mode == Learning.PER_BLOCK:
+            level = self.history.quantile("error", count, 0.4) * self._optimism(count) ** 2
+            self.tuning.set_error_level(min(self.tuning.error_level, level))
 
     def refit(self, count: int) -> None:
         """A recursive rule fits the latest symbols afresh, weighted by their present errors."""
