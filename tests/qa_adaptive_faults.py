@@ -105,14 +105,14 @@ def test_the_input_level_does_not_matter(rule, points):
     link = links.paper_link(20_000, constellation=points)
     rates = [
         error_rate(equalize_link(link, rule, samples=level * link.samples), link, PAYLOAD)
-        for level in (1, 1e-3, 1e3)
+        for level in (1, 1e-9, 1e-3, 1e3, 1e9)
     ]
     assert rates[0] < 0.08
-    assert rates[1:] == pytest.approx([rates[0]] * 2, rel=0.02)
+    assert rates[1:] == pytest.approx([rates[0]] * 4, rel=0.02)
 
 
 @every_rule
-@pytest.mark.parametrize("offset", [1e-4, -3e-3])
+@pytest.mark.parametrize("offset", [1e-4, -3e-3, 6e-3])
 @pytest.mark.parametrize("points", [links.QPSK, links.QAM16])
 def test_a_carrier_offset_is_tracked(rule, offset, points):
     link = clean_link(20_000, points)

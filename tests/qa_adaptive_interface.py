@@ -179,6 +179,16 @@ def test_setters_act_from_the_next_output(make):
     assert equalizer.process([1, 1], [1, 1]) == pytest.approx([0, 0.5])
 
 
+@pytest.mark.parametrize("make", [adapteq.Equalizer, prototype.Equalizer])
+def test_the_kernel_and_the_tracking_step_can_be_set(make):
+    equalizer = make("smzep", num_taps=1, step_size=0.02, kernel_size=5)
+    equalizer.set_kernel_size(0.8)
+    equalizer.process([1.0], [1.0])
+    equalizer.set_tracking_step_size(0)
+    equalizer.process([1.0] * 50)
+    assert equalizer.taps() == pytest.approx([0.0035674], rel=2e-5)
+
+
 @pytest.mark.parametrize("make", [adapteq.smzep_equalizer_ff, prototype.Equalizer])
 @pytest.mark.parametrize(
     ("name", "value"),

@@ -94,6 +94,9 @@ void supervisor<T>::interrupt()
 {
     const denormal_guard guard;
     filter.close(filter.data.position);
+    // A published rule has already learnt from the symbols so far.
+    if (d_block_filled > 0 && d_adapts && !self_tuned() && d_origin == origin::blank)
+        d_origin = origin::learnt;
     d_block_filled = d_trained = 0;
 }
 

@@ -51,6 +51,9 @@ class Supervisor(Training, Tracking):
     def interrupt(self) -> None:
         """End the open block without learning from it."""
         self.filter.close()
+        # A published rule has already learnt from the symbols so far.
+        if self._filled and self._adapts and not self.self_tuned and self.origin == Origin.BLANK:
+            self.origin = Origin.LEARNT
         self._filled = self.trained = 0
 
     def set_taps(self, taps: np.ndarray) -> None:
