@@ -14,7 +14,7 @@ PROBE_LENGTH = 5000
 #: The probe's outputs that are scored; its end is left out, as the next fault lies just beyond.
 SCORED = slice(TRAINING_LENGTH, PROBE_LENGTH - 400)
 #: After loud noise the suppressor needs so many samples to learn the signal again.
-SUPPRESSOR_RECOVERY = 4000
+SUPPRESSOR_RECOVERY = 1500
 FAST, SLOW = 10**9, 10**8
 
 
