@@ -29,7 +29,6 @@ void run_bank(bank_state& bank, const float* samples, const float* reference, si
         }
     });
 
-    constexpr size_t floats_in_cache_line = 16;
     lane_row outputs[long_block_length];
     for (size_t g = 0; g < bank.groups.size(); ++g) {
         stream_group& group = bank.groups[g];
@@ -41,14 +40,6 @@ void run_bank(bank_state& bank, const float* samples, const float* reference, si
                       group.samples[bank.reach + first].lane, group_width);
             transpose(reference + offset, count, streams, length,
                       group.reference[bank.delay + first].lane, group_width);
-            // So many streams are more than the processor's own prefetcher follows.
-            const size_t ahead = std::min(count - done - length, long_block_length);
-            for (size_t row = 0; row < streams; ++row)
-                for (size_t k = length; k < length + ahead; k += floats_in_cache_line) {
-                    __builtin_prefetch(samples + offset + row * count + k, 0, 2);
-                    __builtin_prefetch(reference + offset + row * count + k, 0, 2);
-                    __builtin_prefetch(symbols + offset + row * count + k - length, 1, 2);
-                }
             run(bank, group, first, length, outputs);
             transpose(outputs[first].lane, group_width, length, streams, symbols + offset, count);
             if (errors)

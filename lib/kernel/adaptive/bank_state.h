@@ -18,11 +18,11 @@ struct alignas(64) lane_row {
 
 struct stream_group {
     size_t num_streams = 0;
-    std::vector<lane_row> taps;        ///< oldest sample first
-    std::vector<lane_row> samples;     ///< those that the taps and the window reach, then a tile
-    std::vector<lane_row> reference;   ///< the delay, then a tile; NaN where missing
-    std::vector<lane_row> past_errors; ///< newest first
-    lane_row spoilt_for;               ///< symbols until no missing sample is in the delay line
+    std::vector<lane_row> taps;          ///< oldest sample first
+    std::vector<lane_row> samples;       ///< those that the taps and the window reach, then a tile
+    std::vector<lane_row> reference;     ///< the delay, then a tile; NaN where missing
+    std::vector<lane_row> past_errors;   ///< newest first
+    size_t spoilt_for[group_width] = {}; ///< symbols until no missing sample is in the delay line
     lane_row errors[long_block_length];
     lane_row sane_energy;
     uint64_t divergences[group_width] = {};

@@ -66,6 +66,26 @@ HWY_INLINE reals update_and_filter(lane_row* taps, size_t num_taps, const lane_r
     return add(sum, other_sum);
 }
 
+/// Zeroes missing values and marks the streams that may learn. Returns whether a missing sample
+/// is in any delay line.
+inline bool mend_gaps(stream_group& group, size_t num_taps, float* newest, const float* known,
+                      lane_row& desired, lane_row& usable)
+{
+    bool any_spoilt = false;
+    for (size_t lane = 0; lane < group_width; ++lane) {
+        size_t& spoilt_for = group.spoilt_for[lane];
+        spoilt_for -= spoilt_for > 0;
+        if (is_missing(newest[lane])) {
+            newest[lane] = 0;
+            spoilt_for = num_taps;
+        }
+        desired.lane[lane] = is_missing(known[lane]) ? 0 : known[lane];
+        usable.lane[lane] = spoilt_for == 0 && !is_missing(known[lane]);
+        any_spoilt |= spoilt_for > 0;
+    }
+    return any_spoilt;
+}
+
 /// Equalizes `count` symbols from place `first` of the group's tile. Window is 1, 2 or 0 for any.
 template <class Rule, size_t Window>
 void run_lanes(const bank_state& bank, stream_group& group, size_t first, size_t count,
@@ -90,39 +110,38 @@ void run_lanes(const bank_state& bank, stream_group& group, size_t first, size_t
     }
 
     const reals nothing_due[most] = {};
-    for (size_t k = first; k < first + count; ++k)
-        for (size_t v = 0; v < vectors; ++v) {
-            const size_t lane = v * lanes;
-            float* const newest = lines[k + num_taps - 1].lane + lane;
-            const reals spoilt_for = load(group.spoilt_for.lane + lane);
-            reals known = load(reference[k].lane + lane);
-            const mask present = hn::Le(power(load(newest)), limit);
-            const mask has_known = hn::Le(power(known), limit);
-            const bool all_usable =
-                hn::AllTrue(tag(), hn::And(hn::And(present, has_known), hn::Eq(spoilt_for, zero)));
-            if (HWY_UNLIKELY(!all_usable)) {
-                store(where(present, load(newest)), newest);
-                known = where(has_known, known);
-            }
+    lane_row desired, usable;
+    bool any_spoilt = true;
+    for (size_t k = first; k < first + count; ++k) {
+        float* const newest = lines[k + num_taps - 1].lane;
+        const float* const known = reference[k].lane;
+        reals total_power = zero;
+        for (size_t lane = 0; lane < group_width; lane += lanes)
+            total_power =
+                add(total_power, add(power(load(newest + lane)), power(load(known + lane))));
+        const bool has_gaps = any_spoilt || !hn::AllTrue(tag(), hn::Le(total_power, limit));
+        if (HWY_UNLIKELY(has_gaps))
+            any_spoilt = mend_gaps(group, num_taps, newest, known, desired, usable);
 
+        // All vectors filter and then all weigh, so that their waits overlap.
+        for (size_t v = 0, lane = 0; v < vectors; ++v, lane += lanes) {
             const reals y = update_and_filter<Window>(
                 taps, num_taps, lines + k, lane, k == first ? nothing_due : factors[v], window);
-            const reals error = subtract(known, y);
             store(where(is_finite(y), y), outputs[k].lane + lane);
-            store(error, group.errors[k].lane + lane);
-            advance_window<Rule, float>(error, past[v], window, gain, kernel, factors[v]);
-
-            if (HWY_UNLIKELY(!all_usable)) {
-                const reals countdown = hn::Max(subtract(spoilt_for, all(1.0f)), zero);
-                const reals spoilt = choose(present, countdown, all(float(num_taps)));
-                store(spoilt, group.spoilt_for.lane + lane);
-                const mask usable = hn::And(has_known, hn::Eq(spoilt, zero));
-                for (size_t j = 0; j < window; ++j) {
-                    past[v][j] = where(usable, past[v][j]);
-                    factors[v][j] = where(usable, factors[v][j]);
-                }
-            }
+            store(subtract(load((has_gaps ? desired.lane : known) + lane), y),
+                  group.errors[k].lane + lane);
         }
+        for (size_t v = 0; v < vectors; ++v)
+            advance_window<Rule, float>(load(group.errors[k].lane + v * lanes), past[v], window,
+                                        gain, kernel, factors[v]);
+
+        for (size_t v = 0; HWY_UNLIKELY(has_gaps) && v < vectors; ++v)
+            for (size_t j = 0; j < window; ++j) {
+                const mask learns = hn::Gt(load(usable.lane + v * lanes), zero);
+                past[v][j] = where(learns, past[v][j]);
+                factors[v][j] = where(learns, factors[v][j]);
+            }
+    }
 
     for (size_t v = 0; v < vectors; ++v) {
         update_and_filter<Window>(taps, num_taps, lines + first + count, v * lanes, factors[v],
