@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from captures import TRAINING_LENGTHS, read_capture
 from gnuradio import adapteq
 from gnuradio.adapteq import H1, H2, PAM4, QAM16, QPSK, links, metrics, peers
 from gnuradio.adapteq.experiments.tables import print_table
@@ -132,6 +133,19 @@ def shrimp_rows(folder: Path) -> Iterator[Row]:
             yield row(f"{name}, shrimp × {gain}", runs)
 
 
+def capture_rows(folder: Path) -> Iterator[Row]:
+    for name, training in TRAINING_LENGTHS.items():
+        samples, sent, verified = read_capture(folder, name)
+        centres, scored = samples[::2], verified[verified >= training]
+        known: dict[str, Any] = {"constellation": [-1, 1], "training_sequence": sent[:training]}
+        estimates = [
+            centres,
+            *(adapteq.equalize(centres, r, **known).symbols for r in ("smzep", "mlse")),
+        ]
+        errors = (metrics.symbol_errors(y[scored], sent[scored], [-1, 1]).sum() for y in estimates)
+        yield (name, len(scored), *errors)
+
+
 def coded_rows() -> Iterator[Row]:
     rng, gray = np.random.default_rng(SEEDS[0]), PAM4[[0, 1, 3, 2]]
     frames = rng.integers(0, 2, (1000, FRAME_BITS))
@@ -161,5 +175,7 @@ if __name__ == "__main__":
     print_table(("noise", "hard", "soft", "soft / 4"), coded_rows())
     if recordings := os.environ.get("ADAPTEQ_RECORDINGS"):
         print_table(("link", "smzep", *ours), shrimp_rows(Path(recordings)))
+        columns = ("capture", "symbols", "unequalized", "smzep", "detector")
+        print_table(columns, capture_rows(Path(recordings)))
     else:
         print("Set ADAPTEQ_RECORDINGS to measure the recorded noise too.")

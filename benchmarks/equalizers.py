@@ -4,19 +4,12 @@ import os
 from pathlib import Path
 
 import numpy as np
+from captures import TRAINING_LENGTHS, read_capture
 from gnuradio import adapteq
 from gnuradio.adapteq import links, metrics
 
 RULES = ("smzep", "smee", "lms", "rmc")
 SEEDS = range(1000, 1040)
-CAPTURES = {
-    "pcie_nrz": 2000,
-    "dstar_gmsk": 2000,
-    "sat_fsk_us01": 500,
-    "sat_fsk_us04": 500,
-    "sat_fsk_aalto1": 500,
-    "sat_bpsk_picsat": 2000,
-}
 
 
 def print_table(title, header, rows):
@@ -84,14 +77,9 @@ def null_row(rule):
 
 
 def capture_row(folder, name, training):
-    suffix, dtype = ("cf32", np.complex64) if "bpsk" in name else ("f32", np.float32)
-    samples, sent = (
-        np.fromfile(folder / f"{name}.{part}.{suffix}", dtype) for part in ("rx", "sym")
-    )
+    samples, sent, verified = read_capture(folder, name)
     half = len(sent) // 2
-    scored = np.arange(half, len(sent))
-    if (mask := folder / f"{name}.known.u8").exists():
-        scored = scored[np.fromfile(mask, np.uint8)[half:] > 0]
+    scored = verified[verified >= half]
     best = metrics.least_squares_taps(samples, sent[:half], 21, 5, 2)
     arguments = {"constellation": [-1, 1], "training_sequence": sent[:training]}
     gain = metrics.least_squares_taps(samples, sent[:half], 1, 0, 2)
@@ -142,7 +130,7 @@ def main():
     print_table(
         "Captures",
         ["capture", "training", "unequalized", "least squares", *RULES],
-        [(f"`{name}`", n, *capture_row(folder, name, n)) for name, n in CAPTURES.items()],
+        [(f"`{name}`", n, *capture_row(folder, name, n)) for name, n in TRAINING_LENGTHS.items()],
     )
     print_table("UWB", ["rule", "median", "worst"], [(r, *uwb_row(folder, r)) for r in RULES])
 

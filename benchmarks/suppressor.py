@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from captures import TRAINING_LENGTHS, read_capture
 from gnuradio import adapteq
 from gnuradio.adapteq import links, metrics
 from scipy import signal
@@ -85,15 +86,10 @@ def simulated_rows() -> Iterator[list[str]]:
 
 def recorded_rows(folder: Path) -> Iterator[list[str]]:
     yield ["capture", "samples changed", *(f"shrimp × {gain}" for gain in SHRIMP_GAINS)]
-    for path in sorted(folder.glob("*.rx.*")):
-        name, is_complex = path.name.split(".")[0], path.suffix == ".cf32"
-        dtype = np.complex64 if is_complex else np.float32
-        clean = np.fromfile(path, dtype)
-        symbols = np.fromfile(folder / f"{name}.sym{path.suffix}", dtype)
-        known_path = folder / f"{name}.known.u8"
-        known = np.fromfile(known_path, bool) if known_path.exists() else slice(None)
-        noise_name = "shrimp_gr01_bb.cf32" if is_complex else "shrimp_gr01.f32"
-        shrimp = np.fromfile(folder / noise_name, dtype)
+    for name in sorted(TRAINING_LENGTHS):
+        clean, symbols, known = read_capture(folder, name)
+        noise_name = "shrimp_gr01_bb.cf32" if np.iscomplexobj(clean) else "shrimp_gr01.f32"
+        shrimp = np.fromfile(folder / noise_name, clean.dtype)
 
         row = [f"`{name}`", str(np.sum(adapteq.suppress(clean) != clean))]
         for gain in SHRIMP_GAINS:
