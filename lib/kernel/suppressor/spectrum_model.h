@@ -10,17 +10,6 @@ namespace gr::adapteq::kernel::suppressor {
 
 inline constexpr int order = 11;
 
-/// Without the library's care for infinities, which costs a branch a product.
-template <class T>
-T product(T a, T b)
-{
-    if constexpr (is_complex<T>)
-        return {a.real() * b.real() - a.imag() * b.imag(),
-                a.real() * b.imag() + a.imag() * b.real()};
-    else
-        return a * b;
-}
-
 /// An autoregressive model of the signal, scaled to unit power. It starts white.
 template <class T>
 class spectrum_model
