@@ -71,7 +71,7 @@ def dropout(rule):
 def steps_in_level(rule):
     link = clean_link(2500)
     return (
-        link.samples * np.repeat([1, 1, 0.5, 0.5, 50], 500).astype(np.float32),
+        link.samples * np.repeat([1, 1, 0.5, 0.5, 10], 500).astype(np.float32),
         (),
         trained(link, 400),
     )
