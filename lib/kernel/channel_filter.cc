@@ -20,7 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Copies `count` samples of `parts` floats, with zeros in place of missing ones.
 void copy_present(const float* input, size_t count, int parts, float* output)
 {
-    const hn::CappedTag<float, 16> d;
+    const hn::CappedTag<float, max_lanes> d;
     const size_t lanes = hn::Lanes(d), size = count * parts;
     std::memcpy(output, input, size * sizeof(float));
     for (size_t i = 0; i < size; i += 2 * lanes) {
@@ -39,7 +39,7 @@ void copy_present(const float* input, size_t count, int parts, float* output)
 void convolve(const float* taps, size_t num_taps, size_t stride, const float* input, size_t size,
               float* output)
 {
-    const hn::CappedTag<float, 16> d;
+    const hn::CappedTag<float, max_lanes> d;
     const size_t lanes = hn::Lanes(d);
     constexpr size_t num_sums = 8; // enough to hide the latency of a multiply-add
     for (size_t k = 0; k < size; k += num_sums * lanes) {

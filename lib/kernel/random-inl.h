@@ -7,6 +7,8 @@
 #define ADAPTEQ_RANDOM_INL_H
 #endif
 
+#include "kernel/samples.h"
+
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
@@ -14,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-using floats = hn::CappedTag<float, 16>;
+using floats = hn::CappedTag<float, max_lanes>;
 using words = hn::RebindToUnsigned<floats>;
 
 /// Each round waits for the last, so several vectors of counters take turns.

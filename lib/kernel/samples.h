@@ -17,6 +17,9 @@ inline constexpr bool is_complex = !std::is_floating_point_v<T>;
 template <class T>
 inline constexpr int num_parts = is_complex<T> ? 2 : 1;
 
+/// The most floats in a vector. AVX-512 thus runs the same loops as AVX2, where they are tested.
+inline constexpr size_t max_lanes = 8;
+
 /// Above this power a sample counts as missing; sums of products then stay within float.
 inline constexpr float max_sample_power = 1e24f;
 

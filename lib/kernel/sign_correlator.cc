@@ -29,7 +29,7 @@ std::vector<int8_t> encode(const T* HWY_RESTRICT samples, size_t count, size_t s
     for (size_t i = 0; i < count; ++i)
         codes[i] = is_complex<T> ? (parts[2 * i] < 0) + 2 * (parts[2 * i + 1] < 0) : parts[i] < 0;
 
-    const hn::CappedTag<int8_t, tile / 2> d;
+    const hn::CappedTag<int8_t, max_lanes * sizeof(float)> d;
     for (size_t i = 0; i < count; i += Lanes(d)) {
         auto code = Zero(d);
         for (int symbol = signs_per_code / num_parts<T>; symbol-- > 0;)
@@ -54,7 +54,7 @@ template <class T>
 void add_segment(const std::vector<sign_pattern::step>& steps, const int8_t* codes,
                  uint32_t* HWY_RESTRICT scores)
 {
-    const hn::CappedTag<int8_t, tile / 2> d;
+    const hn::CappedTag<int8_t, max_lanes * sizeof(float)> d;
     HWY_ALIGN int8_t real[tile], imag[tile];
     // Two vectors share each table.
     for (size_t i = 0; i < tile; i += 2 * Lanes(d)) {

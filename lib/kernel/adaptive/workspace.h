@@ -10,8 +10,6 @@
 
 namespace gr::adapteq::kernel {
 
-/// The most lanes that the engine uses; wider vectors lose to their horizontal sums.
-inline constexpr size_t max_lanes = 8;
 /// Symbols between two looks at the link, and between two self-tuned updates.
 inline constexpr size_t block_length = 16;
 /// The same while a self-tuned link hardly changes.

@@ -13,8 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-// There are at least 16 states.
-using state_lanes = hn::CappedTag<float, 16>;
+using state_lanes = hn::CappedTag<float, max_lanes>;
 using state_vector = hn::Vec<state_lanes>;
 
 HWY_INLINE state_vector splat(float value) { return hn::Set(state_lanes(), value); }

@@ -12,7 +12,6 @@ namespace gr::adapteq::kernel::suppressor {
 inline constexpr int frame = 256, margin = 64, cell = 32;
 inline constexpr int window = frame + 2 * margin, num_cells = window / cell;
 inline constexpr int max_loud = 128, max_quiet = 32;
-inline constexpr int max_lanes = 16;
 
 /// A window with its real and imaginary parts apart, and zeros for filters to run over.
 template <class T>
