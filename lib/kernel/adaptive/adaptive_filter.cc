@@ -49,7 +49,7 @@ void adaptive_filter<T>::open(size_t first, link_state state, learning mode, boo
     }
 
     data.ramp_origin = first;
-    data.turning = tracks_carrier() && (mode != learning::none || coasts);
+    data.turning = tracks_carrier() && coasts;
     if (data.turning)
         arithmetic->set_ramp(carrier.frequency());
 }

@@ -10,7 +10,6 @@ namespace gr::adapteq::kernel {
 /// How a block of symbols is treated.
 enum class learning {
     none,
-    refilter,    ///< none, on training symbols that have been output already
     each_symbol, ///< a given step, or a recursive rule
     per_block,   ///< a self-tuned gradient rule
     blind,
@@ -41,8 +40,8 @@ public:
         return tuning.step() <= tuner::usual_step / 2 && phase_share(d_last_phase_error) < 0.25f;
     }
 
-    /// Starts a block; `coasts` lets the carrier run on although nothing is learnt.
-    void open(size_t first, link_state state, learning mode, bool coasts = false);
+    /// Starts a block. Unless `coasts` is false, the carrier runs on even if nothing is learnt.
+    void open(size_t first, link_state state, learning mode, bool coasts = true);
     /// Computes the next outputs and errors of the open block.
     void run(symbol_range range);
     /// Learns from the finished block and moves on to its end.

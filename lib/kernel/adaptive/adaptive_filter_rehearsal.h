@@ -43,7 +43,7 @@ void adaptive_filter<T>::fit_carrier(size_t count)
 {
     // A straight line through the blocks' phases, over the time from the last symbol.
     double weights = 0, times = 0, squares = 0, phases = 0, products = 0;
-    revisit(count, learning::refilter, [&](symbol_range block) {
+    revisit(count, learning::none, [&](symbol_range block) {
         run(block);
         const double time = block.first + (block.count - 1) / 2.0 - data.position;
         const auto [phase, belief, weight] = phase_from_decisions(block);
@@ -73,7 +73,7 @@ void adaptive_filter<T>::refit(size_t count)
 {
     if (tracks_carrier())
         fit_carrier(count);
-    revisit(count, learning::refilter, [&](symbol_range block) { run(block); });
+    revisit(count, learning::none, [&](symbol_range block) { run(block); });
 
     tuning.set_error_level(quantile(data.errors, count, 0.4f) * optimism(count));
     const float kernel_size = d_settings.kernel_size.value_or(tuning.kernel_size());
@@ -94,7 +94,7 @@ void adaptive_filter<T>::prefer_saved(size_t count, uint64_t symbol)
     if (!d_saved.symbol)
         return;
     const auto low_error = [&] {
-        revisit(count, learning::refilter, [&](symbol_range block) { run(block); });
+        revisit(count, learning::none, [&](symbol_range block) { run(block); });
         return quantile(data.errors, count, 1 / 3.0f);
     };
     const float present_error = low_error() * power_of(optimism(count));

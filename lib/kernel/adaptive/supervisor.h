@@ -52,6 +52,7 @@ private:
     bool is_false_start() const;
     float low_probe_error();
     float settled_level() const { return std::min(d_trained_level, filter.tuning.error_level()); }
+    void start_afresh(float error_level, bool keeps_taps);
     void judge_old_taps(bool ends_training);
     void judge_old_taps_under_given_step();
     void rehearse(bool ends_training);

@@ -70,6 +70,17 @@ float supervisor<T>::low_probe_error()
 }
 
 template <class T>
+void supervisor<T>::start_afresh(float error_level, bool keeps_taps)
+{
+    if (!keeps_taps)
+        filter.write_taps(d_settings.initial_taps);
+    filter.doubt_taps();
+    filter.carrier.restart();
+    lock.restart();
+    filter.tuning.set_error_level(error_level);
+}
+
+template <class T>
 void supervisor<T>::judge_old_taps(bool ends_training)
 {
     const workspace<T>& data = filter.data;
@@ -90,12 +101,7 @@ void supervisor<T>::judge_old_taps(bool ends_training)
         return;
     }
 
-    if (!useful)
-        filter.write_taps(d_settings.initial_taps);
-    filter.doubt_taps();
-    filter.carrier.restart();
-    lock.restart();
-    tuning.set_error_level(useful ? 4 * low_error : symbol_power);
+    start_afresh(useful ? 4 * low_error : symbol_power, useful);
     tuning.set_step(tuner::usual_step);
     // Otherwise a long delay line, never free of impulses, would learn nothing at first.
     if (data.num_forward > 64)
@@ -128,11 +134,8 @@ void supervisor<T>::judge_old_taps_under_given_step()
 
     d_stage = stage::following;
     if (2 * harmed > d_trained || stuck || d_origin == origin::blind) {
-        filter.write_taps(d_settings.initial_taps);
+        start_afresh(data.points.power(), false);
         filter.drop_saved();
-        filter.carrier.restart();
-        lock.restart();
-        filter.tuning.set_error_level(data.points.power());
         // What spoilt the taps may still be in the delay line, and must be screened out.
         filter.measure_input(d_trained);
         filter.replay(d_trained, learning::each_symbol);
