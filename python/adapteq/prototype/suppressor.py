@@ -14,8 +14,8 @@ The stream is repaired one frame at a time, in a window with a margin on either 
 from dataclasses import astuple, dataclass
 
 import numpy as np
+import scipy  # loads its sub-packages on first use, which keeps them out of start-up
 from numpy.typing import ArrayLike, DTypeLike
-from scipy import linalg, ndimage
 
 from .checks import MAX_SAMPLE, SILENCE_POWER
 from .pulse_train import PulseTrain
@@ -38,7 +38,7 @@ class SpectrumModel:
         power = self.autocorrelation[0].real
         lags = self.autocorrelation / power if power else np.eye(ORDER + 1)[0]
         lags[0] += floor  # bounds the dynamic range, for float32
-        whitener = np.append(1, -linalg.solve_toeplitz(lags[:-1], lags[1:]))
+        whitener = np.append(1, -scipy.linalg.solve_toeplitz(lags[:-1], lags[1:]))
         #: The autocorrelation of the whitening filter, lags -ORDER to ORDER.
         self.whitener_lags = np.convolve(whitener, whitener[::-1].conj())
         #: One row of the inverse covariance matrix.
@@ -103,7 +103,7 @@ class Interpolator:
         repaired = self._samples.copy()
         if self._positions:
             factor = np.triu(self._columns[:, self._positions].conj(), 1) + np.diag(self._pivots)
-            repaired[self._positions] -= linalg.solve_triangular(factor, self._gains)
+            repaired[self._positions] -= scipy.linalg.solve_triangular(factor, self._gains)
         return repaired
 
 
@@ -192,7 +192,7 @@ class Suppressor:
         if cells.mean() <= SILENCE_POWER:
             return window[OWN], missing[OWN]
         # The louder side counts, so that an onset or a step is no impulse.
-        level = np.repeat(np.maximum(ndimage.maximum_filter1d(cells, 3), cells.mean()), CELL)
+        level = np.repeat(np.maximum(scipy.ndimage.maximum_filter1d(cells, 3), cells.mean()), CELL)
         # Among the signal's own pulses, only what is well above them counts as loud.
         peak = self._pulses.observe(window, self._loud(window, level), level)
         if peak:
@@ -224,7 +224,7 @@ class Suppressor:
         cells = np.sort(power.reshape(-1, CELL))[:, -12] * (1.0 if self._is_complex else 1.2)
         if self._evidence.total() > 1.5:
             # Among impulses, one loud cell is more likely a noise burst than a short packet.
-            return ndimage.median_filter(cells, 3, mode="nearest")
+            return scipy.ndimage.median_filter(cells, 3, mode="nearest")
         return cells
 
     def _repair(
@@ -284,7 +284,7 @@ class Suppressor:
         for _ in range(MAX_QUIET):
             taken = interpolator.distrusted()
             # Impulses often last longer than a sample, so a neighbour needs less proof.
-            thresholds = np.where(ndimage.binary_dilation(taken), threshold / 2, threshold)
+            thresholds = np.where(scipy.ndimage.binary_dilation(taken), threshold / 2, threshold)
             stiffness = interpolator.stiffness + trust
             misfit = abs(interpolator.residual) ** 2 / stiffness
             passes = ~taken & (misfit > level * np.maximum(thresholds, smallest_change * stiffness))
