@@ -10,6 +10,7 @@ from gnuradio import adapteq
 from gnuradio.adapteq import links, prototype
 
 OUTPUTS = ["error", "taps", "state"]
+TAGGED = {"training_start_tag": "t"}
 PSK8 = np.exp(2j * np.pi * np.arange(8) / 8).astype(np.complex64)
 
 
@@ -49,7 +50,7 @@ def bursts_with_feedback(rule):
 def periodic_training_and_a_false_tag(rule):
     link = clean_link(1100, links.QAM16)
     repeated = np.tile(link.samples[:550], 2)
-    return repeated, (0, 400, 550), trained(link, 200, training_start_tag="t")
+    return repeated, (0, 400, 550), trained(link, 200, **TAGGED)
 
 
 def blind_qpsk(rule):
@@ -77,6 +78,27 @@ def steps_in_level(rule):
     )
 
 
+def a_calm_link(rule):
+    link = clean_link(5000, links.QPSK, channel=[1, 0.3j], background_variance=0.02)
+    return with_carrier(link.samples, 1e-4), (), trained(link, 300)
+
+
+def retraining_on_another_channel(rule):
+    first, second = clean_link(600), clean_link(600, channel=[-0.9, 0.4, 0.1], level=3)
+    return np.r_[first.samples, second.samples], (0, 600), trained(first, 200, **TAGGED)
+
+
+def retraining_under_a_given_step(rule):
+    link = clean_link(900)
+    arguments = trained(link, 700, **TAGGED, **given_sizes(rule))
+    return np.r_[link.samples, -link.samples], (0, 900), arguments
+
+
+def frozen_taps(rule):
+    link = clean_link(900, links.QPSK)
+    return with_carrier(link.samples, 2e-5), (), trained(link, 300, adapt_after_training=False)
+
+
 @cache
 def specified(case, rule):
     samples, starts, arguments = case(rule)
@@ -97,6 +119,10 @@ def specified(case, rule):
         blind_psk8,
         dropout,
         steps_in_level,
+        a_calm_link,
+        retraining_on_another_channel,
+        retraining_under_a_given_step,
+        frozen_taps,
     ],
 )
 def test_kernel_follows_prototype(simd_target, rule, case):
@@ -111,6 +137,18 @@ def test_kernel_follows_prototype(simd_target, rule, case):
         actual["taps"], expected["taps"], atol=1e-3 * abs(actual["taps"]).max()
     )
     assert equalizer.status() == pytest.approx(status, abs=0.01)
+
+
+def test_both_twins_reset_diverging_taps_alike(simd_target):
+    link = clean_link(1500)
+    samples = link.samples * np.repeat([1, 30, 1], [400, 300, 800]).astype(np.float32)
+    kernel, model = (
+        make("lms", constellation=links.PAM4, step_size=0.005)
+        for make in (adapteq.Equalizer, prototype.Equalizer)
+    )
+    actual, expected = (twin.process(samples, link.symbols) for twin in (kernel, model))
+    assert kernel.status()["divergences"] == model.status()["divergences"] > 0
+    np.testing.assert_allclose(actual[1000:], expected[1000:], atol=2e-3)
 
 
 @every_rule
