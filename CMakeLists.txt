@@ -19,6 +19,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${ADAPTEQ_WERROR}>:-Werror>)
 include(GNUInstallDirs)
 find_package(Gnuradio 3.10 REQUIRED COMPONENTS blocks fft filter analog digital)
 find_package(hwy REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 
 add_subdirectory(lib)
 add_subdirectory(python/adapteq)

@@ -18,5 +18,6 @@ dependencies:
   - libboost-devel
   - libhwy
   - ninja
+  - nlohmann_json
   - pkg-config
   - pybind11

@@ -5,7 +5,7 @@ target_include_directories(gnuradio-adapteq
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gnuradio-adapteq
     PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-digital
-    PRIVATE hwy::hwy)
+    PRIVATE hwy::hwy nlohmann_json::nlohmann_json)
 # Fusing at the compiler's whim would let rounding depend on how the stream is cut.
 target_compile_options(gnuradio-adapteq PRIVATE -ffp-contract=off -fno-math-errno)
 

@@ -23,20 +23,20 @@ def gentle(rule, **arguments):
     ("rule", "window"),
     [("lms", None), ("smzep", 2), ("smee", 2), ("smzep", 5), ("smee", 5), ("rmc", None)],
 )
-def test_lanes_match_single_streams(simd_target, rule, window):
-    x, d = streams(37)
+def test_rows_match_single_streams(rule, window):
+    x, d = streams(37, 8000)
     x[3, 200], d[35, 300] = np.nan, np.inf
     many = gentle(rule, window=window)
     results = many.process_all(x, d, outputs=["error"])
     for row in range(len(x)):
         one = gentle(rule, window=window)
         for name, values in one.process_all(x[row], d[row], outputs=["error"]).items():
-            np.testing.assert_allclose(results[name][row], values, atol=1e-4)
-        np.testing.assert_allclose(many.taps()[row], one.taps(), atol=2e-5)
+            np.testing.assert_array_equal(results[name][row], values)
+        np.testing.assert_array_equal(many.taps()[row], one.taps())
 
 
 @given(st.sampled_from(["lms", "smzep", "smee"]), st.lists(st.integers(0, 700), max_size=6))
-def test_lanes_do_not_depend_on_the_cuts(rule, cuts):
+def test_rows_do_not_depend_on_the_cuts(rule, cuts):
     x, d = streams(5)
     x[1, 250] = np.nan
     cut = gentle(rule)
@@ -66,7 +66,7 @@ def test_streams_track_when_the_reference_ends():
         )
 
 
-def test_one_diverging_lane_is_reset_alone():
+def test_one_diverging_row_is_reset_alone():
     x, d = streams(3, 2000, impulse_rate=0)
     x[1] *= 1000
     many = adapteq.Equalizer("lms", constellation=links.PAM4, step_size=0.002)

@@ -7,7 +7,7 @@ from flowgraph import run_block
 from gnuradio import adapteq, digital
 from gnuradio.adapteq import links, metrics, nce
 from gnuradio.adapteq.experiments.saturation import LOSSES, UNIT_PAM4, saturated_link
-from gnuradio.adapteq.prototype.perceptron import Perceptron, sigmoid
+from gnuradio.adapteq.prototype.neural.perceptron import Perceptron, sigmoid
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gnuradio import adapteq, blocks, gr
-from gnuradio.adapteq.prototype.noise import threefry
+from gnuradio.adapteq.prototype.channel.noise import threefry
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats

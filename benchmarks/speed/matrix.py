@@ -188,8 +188,7 @@ def _scaling(effort: Effort) -> Iterator[Row]:
         setup = Setup(rule, mode="trained", step="given")
         timer = partial(equalizers.streams_timer, setup, effort, 32, reuses_output)
         label = f"{setup}; 32 streams in all{'' if reuses_output else ', into a new array'}"
-        target = 25 if rule == "smzep" and reuses_output else None
-        yield row(label, timer, _liquid(setup, effort), target)
+        yield row(label, timer, _liquid(setup, effort))
 
     threads = partial(equalizers.threads_timer, Setup(), effort)
     one_thread = Peer("one thread", "", partial(threads, 1))

@@ -9,6 +9,10 @@ from ._native import *  # noqa: F403
 from .array_api import Equalized as Equalized
 from .array_api import Equalizer as Equalizer
 from .array_api import equalize as equalize
+from .constellations import constellation as constellation
+from .frames import Data as Data
+from .frames import Frame as Frame
+from .frames import Known as Known
 from .links import H1 as H1
 from .links import H2 as H2
 from .links import PAM4 as PAM4

@@ -4,7 +4,7 @@ import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'adaptive_kernel_cc', 'adaptive_kernel_ff', 'channel_filter_cc', 'channel_filter_ff', 'delaying_block', 'equalizer_bank', 'fir_channel_cc', 'fir_channel_ff', 'impulse_repairer_cc', 'impulse_repairer_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'lms_kernel_cc', 'lms_kernel_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'mlse_kernel_cc', 'mlse_kernel_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'neural_kernel_cc', 'neural_kernel_ff', 'noise_generator_c', 'noise_generator_f', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'rmc_kernel_cc', 'rmc_kernel_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smee_kernel_cc', 'smee_kernel_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'smzep_kernel_cc', 'smzep_kernel_ff', 'symbol_block_cc', 'symbol_block_ff', 'symbol_kernel_cc', 'symbol_kernel_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'adaptive_kernel_cc', 'adaptive_kernel_ff', 'channel_filter_cc', 'channel_filter_ff', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_repairer_cc', 'impulse_repairer_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'lms_kernel_cc', 'lms_kernel_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'mlse_kernel_cc', 'mlse_kernel_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'neural_kernel_cc', 'neural_kernel_ff', 'noise_generator_c', 'noise_generator_f', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'rmc_kernel_cc', 'rmc_kernel_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smee_kernel_cc', 'smee_kernel_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'smzep_kernel_cc', 'smzep_kernel_ff', 'symbol_block_cc', 'symbol_block_ff', 'symbol_kernel_cc', 'symbol_kernel_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -216,29 +216,6 @@ class adaptive_kernel_cc(symbol_kernel_cc):
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """
         The taps for the next output: newest sample first, then the feedback taps.
-        """
-class equalizer_bank:
-    """
-    Many streams, one to a vector lane; see Equalizer.
-    """
-    @staticmethod
-    def suits(model: adaptive_kernel_ff) -> bool:
-        """
-        Whether a bank can run copies of this equalizer.
-        """
-    def __init__(self, model: adaptive_kernel_ff, num_streams: int) -> None:
-        ...
-    def divergences(self) -> list[int]:
-        """
-        How often each stream's taps have been reset.
-        """
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], with_errors: bool, out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None) -> tuple:
-        """
-        Return the symbols and the errors.
-        """
-    def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
-        """
-        The taps of each stream in turn.
         """
 class impulsive_noise_source_f(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
@@ -566,7 +543,7 @@ class mlse_equalizer_ff(symbol_block_ff):
     """
     A sequence detector. Out: symbols; optional soft bits; optional state.
     """
-    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1) -> None:
+    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
         """
         A sequence detector that learns the channel and the noise.
         
@@ -578,6 +555,7 @@ class mlse_equalizer_ff(symbol_block_ff):
         training_start_tag: training starts at each such tag; if empty, at the first sample.
         adapt_after_training: whether the channel and the noise are followed after the training.
         max_states: the most survivors; a longer channel feeds its last taps back.
+        frame: a Frame, in place of constellation and training_sequence.
         """
     def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
         """
@@ -591,7 +569,7 @@ class mlse_kernel_ff(symbol_kernel_ff):
     """
     The kernel of Equalizer('mlse').
     """
-    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1) -> None:
+    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
         """
         A sequence detector that learns the channel and the noise.
         
@@ -603,6 +581,7 @@ class mlse_kernel_ff(symbol_kernel_ff):
         training_start_tag: training starts at each such tag; if empty, at the first sample.
         adapt_after_training: whether the channel and the noise are followed after the training.
         max_states: the most survivors; a longer channel feeds its last taps back.
+        frame: a Frame, in place of constellation and training_sequence.
         """
     def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
         """
@@ -616,7 +595,7 @@ class mlse_equalizer_cc(symbol_block_cc):
     """
     A sequence detector. Out: symbols; optional soft bits; optional state.
     """
-    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1) -> None:
+    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
         """
         A sequence detector that learns the channel and the noise.
         
@@ -628,6 +607,7 @@ class mlse_equalizer_cc(symbol_block_cc):
         training_start_tag: training starts at each such tag; if empty, at the first sample.
         adapt_after_training: whether the channel and the noise are followed after the training.
         max_states: the most survivors; a longer channel feeds its last taps back.
+        frame: a Frame, in place of constellation and training_sequence.
         """
     def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """
@@ -641,7 +621,7 @@ class mlse_kernel_cc(symbol_kernel_cc):
     """
     The kernel of Equalizer('mlse').
     """
-    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1) -> None:
+    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
         """
         A sequence detector that learns the channel and the noise.
         
@@ -653,6 +633,7 @@ class mlse_kernel_cc(symbol_kernel_cc):
         training_start_tag: training starts at each such tag; if empty, at the first sample.
         adapt_after_training: whether the channel and the noise are followed after the training.
         max_states: the most survivors; a longer channel feeds its last taps back.
+        frame: a Frame, in place of constellation and training_sequence.
         """
     def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """
@@ -668,7 +649,7 @@ class neural_equalizer_ff(symbol_block_ff):
     
     In: samples; optional reference symbols. Out: decided symbols; optional soft bits, ln P(1) / P(0); optional state.
     """
-    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '') -> None:
+    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
         ...
     def load_weights(self, path: typing.Any) -> None:
         """
@@ -690,7 +671,7 @@ class neural_kernel_ff(symbol_kernel_ff):
     """
     See Equalizer("neural").
     """
-    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '') -> None:
+    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
         ...
     def load_weights(self, path: typing.Any) -> None:
         """
@@ -714,7 +695,7 @@ class neural_equalizer_cc(symbol_block_cc):
     
     In: samples; optional reference symbols. Out: decided symbols; optional soft bits, ln P(1) / P(0); optional state.
     """
-    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '') -> None:
+    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
         ...
     def load_weights(self, path: typing.Any) -> None:
         """
@@ -736,7 +717,7 @@ class neural_kernel_cc(symbol_kernel_cc):
     """
     See Equalizer("neural").
     """
-    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '') -> None:
+    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
         ...
     def load_weights(self, path: typing.Any) -> None:
         """
@@ -838,7 +819,11 @@ def adaptive_algorithm_smzep(constellation: gnuradio.digital.digital_python.cons
     constellation is a digital.constellation (None is unit-power QPSK). Sizes that
     are left out tune themselves.
     """
-def lms_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_cc:
+def check_frame(frame: typing.Any) -> None:
+    """
+    Raise ValueError for a frame that no equalizer would accept.
+    """
+def lms_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -858,29 +843,9 @@ def lms_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def lms_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    """
-def lms_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_cc:
+def lms_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_ff:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -900,29 +865,9 @@ def lms_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.An
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def lms_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    """
-def rmc_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_cc:
+def lms_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -942,29 +887,9 @@ def rmc_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def rmc_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    """
-def rmc_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_cc:
+def lms_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -984,8 +909,9 @@ def rmc_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.An
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def rmc_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_ff:
+def rmc_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1005,12 +931,79 @@ def rmc_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.An
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
+    """
+def rmc_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_ff:
+    """
+    An adaptive equalizer with the rule in its name.
+    
+    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
+    It trains on a reference, else on training_sequence, else it starts blind.
+    
+    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
+    sps: samples a symbol; 1 to 64.
+    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
+    training_sequence: the symbols with which the stream, or each tagged burst, begins.
+    training_start_tag: the key of the tags that start training; empty for the first sample.
+    delay: in symbols; None centres the taps.
+    step_size, kernel_size: those of the published rule; None tunes them from the signal.
+    adapt_after_training: whether to go on learning from decisions.
+    initial_taps: newest sample first, then the feedback taps; None for zeros.
+    tracking_step_size: the step on decisions; None is a tenth of step_size.
+    num_feedback_taps: taps on past decisions.
+    track_carrier: for complex samples; None is on unless step_size is given.
+    window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
+    """
+def rmc_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
+    """
+    An adaptive equalizer with the rule in its name.
+    
+    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
+    It trains on a reference, else on training_sequence, else it starts blind.
+    
+    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
+    sps: samples a symbol; 1 to 64.
+    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
+    training_sequence: the symbols with which the stream, or each tagged burst, begins.
+    training_start_tag: the key of the tags that start training; empty for the first sample.
+    delay: in symbols; None centres the taps.
+    step_size, kernel_size: those of the published rule; None tunes them from the signal.
+    adapt_after_training: whether to go on learning from decisions.
+    initial_taps: newest sample first, then the feedback taps; None for zeros.
+    tracking_step_size: the step on decisions; None is a tenth of step_size.
+    num_feedback_taps: taps on past decisions.
+    track_carrier: for complex samples; None is on unless step_size is given.
+    window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
+    """
+def rmc_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
+    """
+    An adaptive equalizer with the rule in its name.
+    
+    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
+    It trains on a reference, else on training_sequence, else it starts blind.
+    
+    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
+    sps: samples a symbol; 1 to 64.
+    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
+    training_sequence: the symbols with which the stream, or each tagged burst, begins.
+    training_start_tag: the key of the tags that start training; empty for the first sample.
+    delay: in symbols; None centres the taps.
+    step_size, kernel_size: those of the published rule; None tunes them from the signal.
+    adapt_after_training: whether to go on learning from decisions.
+    initial_taps: newest sample first, then the feedback taps; None for zeros.
+    tracking_step_size: the step on decisions; None is a tenth of step_size.
+    num_feedback_taps: taps on past decisions.
+    track_carrier: for complex samples; None is on unless step_size is given.
+    window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
 def simd_targets() -> list[str]:
     """
     The instruction sets that this build and this CPU share, best first.
     """
-def smee_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_cc:
+def smee_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1030,29 +1023,9 @@ def smee_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typin
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def smee_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    """
-def smee_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_cc:
+def smee_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_ff:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1072,29 +1045,9 @@ def smee_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.A
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def smee_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    """
-def smzep_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_cc:
+def smee_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1114,29 +1067,9 @@ def smzep_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typi
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def smzep_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_equalizer_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    """
-def smzep_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_cc:
+def smee_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1156,8 +1089,9 @@ def smzep_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
-def smzep_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None) -> adaptive_kernel_ff:
+def smzep_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1177,6 +1111,73 @@ def smzep_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.
     num_feedback_taps: taps on past decisions.
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
+    """
+def smzep_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_ff:
+    """
+    An adaptive equalizer with the rule in its name.
+    
+    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
+    It trains on a reference, else on training_sequence, else it starts blind.
+    
+    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
+    sps: samples a symbol; 1 to 64.
+    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
+    training_sequence: the symbols with which the stream, or each tagged burst, begins.
+    training_start_tag: the key of the tags that start training; empty for the first sample.
+    delay: in symbols; None centres the taps.
+    step_size, kernel_size: those of the published rule; None tunes them from the signal.
+    adapt_after_training: whether to go on learning from decisions.
+    initial_taps: newest sample first, then the feedback taps; None for zeros.
+    tracking_step_size: the step on decisions; None is a tenth of step_size.
+    num_feedback_taps: taps on past decisions.
+    track_carrier: for complex samples; None is on unless step_size is given.
+    window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
+    """
+def smzep_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
+    """
+    An adaptive equalizer with the rule in its name.
+    
+    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
+    It trains on a reference, else on training_sequence, else it starts blind.
+    
+    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
+    sps: samples a symbol; 1 to 64.
+    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
+    training_sequence: the symbols with which the stream, or each tagged burst, begins.
+    training_start_tag: the key of the tags that start training; empty for the first sample.
+    delay: in symbols; None centres the taps.
+    step_size, kernel_size: those of the published rule; None tunes them from the signal.
+    adapt_after_training: whether to go on learning from decisions.
+    initial_taps: newest sample first, then the feedback taps; None for zeros.
+    tracking_step_size: the step on decisions; None is a tenth of step_size.
+    num_feedback_taps: taps on past decisions.
+    track_carrier: for complex samples; None is on unless step_size is given.
+    window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
+    """
+def smzep_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
+    """
+    An adaptive equalizer with the rule in its name.
+    
+    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
+    It trains on a reference, else on training_sequence, else it starts blind.
+    
+    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
+    sps: samples a symbol; 1 to 64.
+    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
+    training_sequence: the symbols with which the stream, or each tagged burst, begins.
+    training_start_tag: the key of the tags that start training; empty for the first sample.
+    delay: in symbols; None centres the taps.
+    step_size, kernel_size: those of the published rule; None tunes them from the signal.
+    adapt_after_training: whether to go on learning from decisions.
+    initial_taps: newest sample first, then the feedback taps; None for zeros.
+    tracking_step_size: the step on decisions; None is a tenth of step_size.
+    num_feedback_taps: taps on past decisions.
+    track_carrier: for complex samples; None is on unless step_size is given.
+    window: the errors in each update of smzep and smee; None is 2, and at most 64.
+    frame: a Frame, in place of constellation and training_sequence.
     """
 def use_simd_target(name: str = '') -> None:
     """

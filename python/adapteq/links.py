@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .prototype.channel import H1 as H1
-from .prototype.channel import H2 as H2
+from .prototype.channel.filter import H1 as H1
+from .prototype.channel.filter import H2 as H2
 from .sample_streams import NoiseSource
 
 PAM4 = np.array([-3, -1, 1, 3], np.float32)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import metrics
 from .array_api import as_samples, sample_type
-from .prototype.checks import require, whole_number
+from .prototype.core.checks import require, whole_number
 
 
 class error_rate_meter(gr.sync_block):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from .array_api import as_samples, sample_type
-from .prototype.channel import H1
+from .prototype.channel.filter import H1
 
 
 class _SampleStream:

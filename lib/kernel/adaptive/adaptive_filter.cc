@@ -3,7 +3,7 @@
 
 #include "kernel/adaptive/adaptive_filter_recovery.h"
 #include "kernel/adaptive/adaptive_filter_rehearsal.h"
-#include "kernel/adaptive/angles.h"
+#include "kernel/dsp/angles.h"
 
 namespace gr::adapteq::kernel {
 namespace {

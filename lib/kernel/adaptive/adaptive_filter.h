@@ -3,7 +3,7 @@
 
 #include "kernel/adaptive/divergence.h"
 #include "kernel/adaptive/tuner.h"
-#include "kernel/carrier_loop.h"
+#include "kernel/dsp/carrier_loop.h"
 
 namespace gr::adapteq::kernel {
 

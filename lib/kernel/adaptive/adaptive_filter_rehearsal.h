@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel/adaptive/adaptive_filter.h"
-#include "kernel/adaptive/angles.h"
+#include "kernel/dsp/angles.h"
 
 #include <utility>
 

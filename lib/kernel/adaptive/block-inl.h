@@ -8,7 +8,7 @@
 #endif
 
 #include "kernel/adaptive/engine.h"
-#include "kernel/adaptive/numbers-inl.h"
+#include "kernel/dsp/slicer-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive {

@@ -7,7 +7,7 @@
 #define ADAPTEQ_ADAPTIVE_CARRIER_INL_H
 #endif
 
-#include "kernel/adaptive/angles.h"
+#include "kernel/dsp/angles.h"
 #include "kernel/adaptive/block-inl.h"
 #include "kernel/adaptive/rules-inl.h"
 

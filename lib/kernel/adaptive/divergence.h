@@ -3,7 +3,7 @@
 // A loud stretch of input gives wild errors too, but leaves the taps as they were.
 #pragma once
 
-#include "kernel/samples.h"
+#include "kernel/core/samples.h"
 
 #include <algorithm>
 #include <iostream>

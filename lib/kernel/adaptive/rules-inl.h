@@ -7,7 +7,7 @@
 #define ADAPTEQ_ADAPTIVE_RULES_INL_H
 #endif
 
-#include "kernel/adaptive/numbers-inl.h"
+#include "kernel/core/numbers-inl.h"
 
 #include <tuple>
 

@@ -4,7 +4,7 @@
 
 #include <gnuradio/adapteq/kernel/adaptive_equalizer.h>
 
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 
 namespace gr::adapteq::kernel {
 

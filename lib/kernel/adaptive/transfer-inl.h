@@ -7,24 +7,11 @@
 #define ADAPTEQ_ADAPTIVE_TRANSFER_INL_H
 #endif
 
-#include "kernel/adaptive/numbers-inl.h"
+#include "kernel/adaptive/workspace.h"
+#include "kernel/core/numbers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive {
-
-HWY_INLINE reals load_values(const float* values) { return load(values); }
-HWY_INLINE complexes load_values(const std::complex<float>* values)
-{
-    complexes parts;
-    hn::LoadInterleaved2(tag(), reinterpret_cast<const float*>(values), parts.real, parts.imag);
-    return parts;
-}
-
-HWY_INLINE void store_values(reals parts, float* values) { store(parts, values); }
-HWY_INLINE void store_values(complexes parts, std::complex<float>* values)
-{
-    hn::StoreInterleaved2(parts.real, parts.imag, tag(), reinterpret_cast<float*>(values));
-}
 
 template <class T>
 void split(const T* values, size_t count, planar_view<T> parts, float* powers)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/adaptive/engine.h"
-#include "kernel/input_level.h"
+#include "kernel/dsp/level.h"
 
 namespace gr::adapteq::kernel {
 

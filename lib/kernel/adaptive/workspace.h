@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/adaptive/planar.h"
+#include "kernel/frame/span.h"
+#include "kernel/core/planar.h"
 #include "kernel/adaptive/settings.h"
-#include "kernel/alphabet.h"
-#include "kernel/recursive_least_squares.h"
+#include "kernel/dsp/alphabet.h"
+#include "kernel/dsp/recursive_least_squares.h"
 
 #include <array>
 
@@ -18,11 +19,6 @@ inline constexpr size_t calm_block_length = 32;
 inline constexpr size_t long_block_length = 128;
 /// The training symbols that are kept to be learnt from again.
 inline constexpr size_t rehearsal_length = 256;
-
-constexpr size_t whole_vectors(size_t count)
-{
-    return (count + max_lanes - 1) / max_lanes * max_lanes;
-}
 
 /// Consecutive symbols, by their place in the workspace.
 struct symbol_range {

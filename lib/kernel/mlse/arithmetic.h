@@ -2,13 +2,13 @@
 // Small numerical tools of the sequence detector.
 #pragma once
 
-#include "kernel/samples.h"
+#include "kernel/core/aligned.h"
+#include "kernel/core/samples.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <new>
 #include <vector>
 
 namespace gr::adapteq::kernel {
@@ -62,23 +62,5 @@ std::vector<T> scaled(const T* values, size_t count, float factor)
         value *= factor;
     return result;
 }
-
-template <class Item>
-struct cache_line_allocator : std::allocator<Item> {
-    template <class Other>
-    struct rebind {
-        using other = cache_line_allocator<Other>;
-    };
-    static constexpr std::align_val_t line{64};
-
-    Item* allocate(size_t count)
-    {
-        return static_cast<Item*>(operator new(count * sizeof(Item), line));
-    }
-    void deallocate(Item* items, size_t) { operator delete(items, line); }
-};
-
-template <class Item>
-using aligned_vector = std::vector<Item, cache_line_allocator<Item>>;
 
 } // namespace gr::adapteq::kernel

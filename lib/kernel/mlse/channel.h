@@ -2,9 +2,9 @@
 // How the sequence detector learns the channel, and then follows it.
 #pragma once
 
-#include "kernel/input_level.h"
+#include "kernel/dsp/level.h"
 #include "kernel/mlse/noise_model.h"
-#include "kernel/recursive_least_squares.h"
+#include "kernel/dsp/recursive_least_squares.h"
 
 #include <cmath>
 #include <optional>

@@ -3,7 +3,8 @@
 
 #include <gnuradio/adapteq/kernel/mlse_kernel.h>
 
-#include "kernel/alphabet.h"
+#include "kernel/frame/span.h"
+#include "kernel/dsp/alphabet.h"
 #include "kernel/mlse/carrier.h"
 #include "kernel/mlse/noise_learner.h"
 #include "kernel/mlse/stream_window.h"

@@ -2,7 +2,7 @@
 // The sequence detector's limits, and its place among the other equalizers.
 #include <gnuradio/adapteq/kernel/mlse_kernel.h>
 
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 #include "kernel/mlse/detector.h"
 
 namespace gr::adapteq::kernel {
@@ -83,13 +83,14 @@ void mlse_kernel<T>::push(const T* samples, size_t)
 }
 
 template <class T>
-void mlse_kernel<T>::produce(const symbol_span<T>& span, void* const* outputs)
+size_t mlse_kernel<T>::produce(const symbol_span<T>& span, void* const* outputs)
 {
     d_detector->set_learning(this->adapts(link_state::training),
                              this->adapts(link_state::tracking));
     d_detector->take(d_unread, span, static_cast<T*>(outputs[0]), static_cast<float*>(outputs[1]),
                      static_cast<link_state*>(outputs[2]));
     d_unread += span.count;
+    return span.count;
 }
 
 template <class T>

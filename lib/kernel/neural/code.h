@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/alphabet.h"
+#include "kernel/dsp/alphabet.h"
 
 #include <algorithm>
 #include <array>

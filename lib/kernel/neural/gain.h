@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/carrier_loop.h"
+#include "kernel/dsp/carrier_loop.h"
 #include "kernel/neural/steady_level.h"
 
 #include <utility>

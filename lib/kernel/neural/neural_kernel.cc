@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/adapteq/kernel/neural_kernel.h>
 
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 #include "kernel/neural/state.h"
 
 #include <filesystem>
@@ -150,7 +150,7 @@ void neural_kernel<T>::push(const T* samples, size_t count)
 }
 
 template <class T>
-void neural_kernel<T>::produce(const symbol_span<T>& span, void* const* outputs)
+size_t neural_kernel<T>::produce(const symbol_span<T>& span, void* const* outputs)
 {
     neural_state<T>& state = *d_state;
     const bool training = span.state == link_state::training;
@@ -175,6 +175,7 @@ void neural_kernel<T>::produce(const symbol_span<T>& span, void* const* outputs)
     d_newest += span.count * state.sps;
     if (outputs[2])
         std::fill_n(static_cast<link_state*>(outputs[2]), span.count, span.state);
+    return span.count;
 }
 
 template <class T>

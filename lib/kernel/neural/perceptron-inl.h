@@ -7,7 +7,7 @@
 #define ADAPTEQ_PERCEPTRON_INL_H
 #endif
 
-#include "kernel/exp-inl.h"
+#include "kernel/core/exp-inl.h"
 #include "kernel/neural/state.h"
 
 HWY_BEFORE_NAMESPACE();

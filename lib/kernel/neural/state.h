@@ -4,18 +4,17 @@
 
 #include <gnuradio/adapteq/kernel/neural_kernel.h>
 
+#include "kernel/frame/span.h"
+#include "kernel/core/aligned.h"
 #include "kernel/neural/code.h"
 #include "kernel/neural/gain.h"
-#include "kernel/recursive_least_squares.h"
-
-#include <boost/align/aligned_allocator.hpp>
+#include "kernel/dsp/recursive_least_squares.h"
 
 #include <array>
 
 namespace gr::adapteq::kernel {
 
-/// Vector loads that straddle two cache lines are slow.
-using aligned_floats = std::vector<float, boost::alignment::aligned_allocator<float, 64>>;
+using aligned_floats = aligned_vector<float>;
 
 /// One tanh layer and one sigmoid a bit. Padding units have no weights and never get any.
 struct perceptron {

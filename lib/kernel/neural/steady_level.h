@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/input_level.h"
+#include "kernel/dsp/level.h"
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The weights file: one JSON object of flat lists, described in docs/blocks/neural_equalizer.md.
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 #include "kernel/neural/state.h"
 
 #define BOOST_BIND_GLOBAL_PLACEHOLDERS // silences a deprecation inside Boost 1.74

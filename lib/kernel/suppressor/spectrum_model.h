@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/samples.h"
+#include "kernel/core/samples.h"
 
 #include <algorithm>
 #include <array>

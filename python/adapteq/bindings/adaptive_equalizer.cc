@@ -26,7 +26,8 @@ initial_taps: newest sample first, then the feedback taps; None for zeros.
 tracking_step_size: the step on decisions; None is a tenth of step_size.
 num_feedback_taps: taps on past decisions.
 track_carrier: for complex samples; None is on unless step_size is given.
-window: the errors in each update of smzep and smee; None is 2, and at most 64.)";
+window: the errors in each update of smzep and smee; None is 2, and at most 64.
+frame: a Frame, in place of constellation and training_sequence.)";
 
 template <class T, class Class>
 void def_controls(Class& target)
@@ -66,23 +67,24 @@ void def_factory(py::module_& module, const std::string& name, const kernel::rul
         [rule, make](double num_taps, double sps, object constellation, object sequence,
                      const std::string& tag, maybe delay, maybe step_size, maybe kernel_size,
                      bool adapt, object initial_taps, maybe tracking_step_size,
-                     double num_feedback_taps, std::optional<bool> track_carrier, maybe window) {
+                     double num_feedback_taps, std::optional<bool> track_carrier, maybe window,
+                     object frame) {
             return make(kernel::adaptive_settings<T>{
-                rule.name, link_from<T>(sps, constellation, sequence, tag, adapt),
+                rule.name, link_from<T>(sps, constellation, sequence, tag, adapt, frame),
                 whole_number("num_taps", num_taps), whole_number("delay", delay), step_size,
                 kernel_size, values_of<T>("initial_taps", initial_taps), tracking_step_size,
                 whole_number("num_feedback_taps", num_feedback_taps), track_carrier,
                 whole_number("window", window)});
         };
-    const auto without_kernel = [with_kernel](double num_taps, double sps, object constellation,
-                                              object sequence, const std::string& tag, maybe delay,
-                                              maybe step_size, bool adapt, object initial_taps,
-                                              maybe tracking_step_size, double num_feedback_taps,
-                                              std::optional<bool> track_carrier, maybe window) {
-        return with_kernel(num_taps, sps, constellation, sequence, tag, delay, step_size, {}, adapt,
-                           initial_taps, tracking_step_size, num_feedback_taps, track_carrier,
-                           window);
-    };
+    const auto without_kernel =
+        [with_kernel](double num_taps, double sps, object constellation, object sequence,
+                      const std::string& tag, maybe delay, maybe step_size, bool adapt,
+                      object initial_taps, maybe tracking_step_size, double num_feedback_taps,
+                      std::optional<bool> track_carrier, maybe window, object frame) {
+            return with_kernel(num_taps, sps, constellation, sequence, tag, delay, step_size, {},
+                               adapt, initial_taps, tracking_step_size, num_feedback_taps,
+                               track_carrier, window, frame);
+        };
     const auto define = [&](const auto& function, const auto&... kernel_size) {
         const py::none none;
         module.def(typed_name<T>(rule.name + name).c_str(), function, "num_taps"_a = 11,
@@ -90,7 +92,7 @@ void def_factory(py::module_& module, const std::string& name, const kernel::rul
                    "training_start_tag"_a = "", "delay"_a = none, "step_size"_a = none,
                    kernel_size..., "adapt_after_training"_a = true, "initial_taps"_a = none,
                    "tracking_step_size"_a = none, "num_feedback_taps"_a = 0,
-                   "track_carrier"_a = none, "window"_a = none, arguments_doc);
+                   "track_carrier"_a = none, "window"_a = none, "frame"_a = none, arguments_doc);
     };
     if (rule.has_kernel)
         define(with_kernel, "kernel_size"_a = py::none());

@@ -36,15 +36,16 @@ std::string typed_name(const std::string& name)
 int whole_number(const std::string& name, double value);
 std::optional<int> whole_number(const std::string& name, std::optional<double> value);
 
-/// Converts a sequence, an array, a digital.constellation or None (empty).
+/// Converts a sequence, an array or None (empty).
 template <class T>
 std::vector<T> values_of(const std::string& name, const py::object& values);
 
 /// A constellation of None is the sample type's default.
 template <class T>
-kernel::link_settings<T>
-link_from(double sps, const py::object& constellation, const py::object& training_sequence,
-          const std::string& training_start_tag, bool adapt_after_training);
+kernel::link_settings<T> link_from(double sps, const py::object& constellation,
+                                   const py::object& training_sequence,
+                                   const std::string& training_start_tag, bool adapt_after_training,
+                                   const py::object& frame);
 
 template <class T>
 py::array_t<T> to_array(const std::vector<T>& values)

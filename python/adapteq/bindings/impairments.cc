@@ -5,7 +5,7 @@
 #include <gnuradio/adapteq/fir_channel.h>
 #include <gnuradio/adapteq/impulsive_noise_source.h>
 
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 
 namespace gr::adapteq::bindings {
 namespace {

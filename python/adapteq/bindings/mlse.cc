@@ -15,16 +15,17 @@ constellation: points, or a digital.constellation. A point's bits are its index.
 training_sequence: known symbols, at least 4 for each tap. They come out as given.
 training_start_tag: training starts at each such tag; if empty, at the first sample.
 adapt_after_training: whether the channel and the noise are followed after the training.
-max_states: the most survivors; a longer channel feeds its last taps back.)";
+max_states: the most survivors; a longer channel feeds its last taps back.
+frame: a Frame, in place of constellation and training_sequence.)";
 
 template <class T>
-kernel::mlse_settings<T> settings_from(double channel_length, const py::object& constellation,
-                                       const py::object& training_sequence,
-                                       const std::string& training_start_tag,
-                                       bool adapt_after_training, double max_states, double sps)
+kernel::mlse_settings<T>
+settings_from(double channel_length, const py::object& constellation,
+              const py::object& training_sequence, const std::string& training_start_tag,
+              bool adapt_after_training, double max_states, double sps, const py::object& frame)
 {
     return {link_from<T>(sps, constellation, training_sequence, training_start_tag,
-                         adapt_after_training),
+                         adapt_after_training, frame),
             whole_number("channel_length", channel_length), whole_number("max_states", max_states)};
 }
 
@@ -63,7 +64,8 @@ void bind_mlse(py::module_& module)
     def_constructors(block, kernel, &settings_from<T>, "channel_length"_a = defaults.channel_length,
                      "constellation"_a = py::none(), "training_sequence"_a = py::none(),
                      "training_start_tag"_a = "", "adapt_after_training"_a = true,
-                     "max_states"_a = defaults.max_states, "sps"_a = 1, constructor_doc);
+                     "max_states"_a = defaults.max_states, "sps"_a = 1, "frame"_a = py::none(),
+                     constructor_doc);
     def_queries(block);
     def_queries(kernel);
 }

@@ -5,7 +5,7 @@
 #include <gnuradio/adapteq/kernel/simd.h>
 #include <gnuradio/adapteq/symbol_block.h>
 
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 
 namespace gr::adapteq::bindings {
 namespace {

@@ -22,10 +22,10 @@ gather(double num_taps, double hidden_units, double loss_order, const py::object
        const py::object& training_sequence, const std::string& training_start_tag,
        std::optional<double> delay, double sps, const std::string& loss,
        std::optional<float> step_size, bool adapt_after_training, const py::object& weights_file,
-       const py::object& save_file)
+       const py::object& save_file, const py::object& frame)
 {
     return {link_from<T>(sps, constellation, training_sequence, training_start_tag,
-                         adapt_after_training),
+                         adapt_after_training, frame),
             whole_number("num_taps", num_taps),
             whole_number("hidden_units", hidden_units),
             loss,
@@ -80,7 +80,7 @@ void bind_neural(py::module_& module)
                      "training_sequence"_a = py::none(), "training_start_tag"_a = "",
                      "delay"_a = py::none(), "sps"_a = 1, "loss"_a = "nce",
                      "step_size"_a = py::none(), "adapt_after_training"_a = true,
-                     "weights_file"_a = "", "save_file"_a = "");
+                     "weights_file"_a = "", "save_file"_a = "", "frame"_a = py::none());
     def_methods(block);
     def_methods(kernel);
 }

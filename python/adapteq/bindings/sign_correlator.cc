@@ -3,7 +3,7 @@
 
 #include <gnuradio/adapteq/kernel/sign_correlator.h>
 
-#include "kernel/checks.h"
+#include "kernel/core/checks.h"
 
 namespace gr::adapteq::bindings {
 namespace {

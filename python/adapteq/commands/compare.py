@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..experiments.tables import print_table, write_csv
-from ..prototype.checks import in_range, require, whole_number
+from ..prototype.core.checks import in_range, require, whole_number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,7 +14,7 @@ from .. import metrics
 from ..experiments import demo_link
 from ..experiments.learning import CHANNELS, STEADY_LENGTH
 from ..experiments.tables import print_table
-from ..prototype.checks import whole_number
+from ..prototype.core.checks import whole_number
 
 _TARGET_DB = -20
 _TIMES = np.arange(demo_link.INTERVAL, demo_link.RUN_LENGTH + 1, demo_link.INTERVAL)

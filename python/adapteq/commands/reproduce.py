@@ -8,7 +8,7 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from ..prototype.checks import whole_number
+from ..prototype.core.checks import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

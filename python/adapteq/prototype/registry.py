@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from .. import array_api
-from .symbol_kernel import SymbolKernel
+from .frame.symbol_kernel import SymbolKernel
 
 _PROTOTYPES: dict[str, Callable[..., SymbolKernel]] = {}
 

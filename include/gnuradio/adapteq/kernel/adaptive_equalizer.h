@@ -76,7 +76,7 @@ public:
 
 private:
     void push(const T* samples, size_t count) override;
-    void produce(const symbol_span<T>& span, void* const* outputs) override;
+    size_t produce(const symbol_span<T>& span, void* const* outputs) override;
     void forget() override;
     void retune(std::optional<double> adaptive_settings<T>::*field, std::optional<double> value);
 

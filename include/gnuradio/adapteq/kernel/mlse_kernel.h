@@ -48,7 +48,7 @@ private:
     mlse_kernel(const mlse_settings<T>& settings, std::unique_ptr<sequence_detector<T>> detector);
 
     void push(const T* samples, size_t count) override;
-    void produce(const symbol_span<T>& span, void* const* outputs) override;
+    size_t produce(const symbol_span<T>& span, void* const* outputs) override;
     void forget() override;
 
     const std::unique_ptr<sequence_detector<T>> d_detector;

@@ -49,7 +49,7 @@ public:
 
 private:
     void push(const T* samples, size_t count) override;
-    void produce(const symbol_span<T>& span, void* const* outputs) override;
+    size_t produce(const symbol_span<T>& span, void* const* outputs) override;
     void forget() override;
     /// Whether the last training met no signal, as after a false tag, and should be undone.
     bool trained_on_noise() const;

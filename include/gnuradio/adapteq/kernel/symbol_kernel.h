@@ -2,10 +2,11 @@
 #pragma once
 
 #include <gnuradio/adapteq/api.h>
+#include <gnuradio/adapteq/kernel/frame.h>
 
 #include <complex>
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <type_traits>
@@ -33,7 +34,13 @@ struct link_settings {
     /// If not empty, training waits for the starts that are passed to process().
     std::string training_start_tag;
     bool adapt_after_training = true;
+    /// In place of the constellation and the training sequence.
+    std::optional<kernel::frame<T>> frame{};
 };
+
+/// Throws std::invalid_argument for what no equalizer would accept.
+template <class T>
+ADAPTEQ_API void check(const link_settings<T>& link);
 
 /// The values are those of GNU Radio's own equalizers.
 enum class link_state : uint16_t { idle = 0, training = 1, tracking = 2 };
@@ -46,18 +53,12 @@ struct output_port {
     int width = 1;
 };
 
-/// What is left of a reference.
-inline constexpr uint64_t endless = UINT64_MAX;
-
-/// Consecutive outputs that share a state.
 template <class T>
-struct symbol_span {
-    size_t count;
-    link_state state;
-    bool starts;    ///< a training sequence, a reference or a tagged burst begins with this span
-    const T* known; ///< while training: `count` symbols, any of which may be missing
-    uint64_t known_left; ///< while training: symbols from here to the sequence's end
-};
+struct symbol_span;
+template <class T>
+class frame_layout;
+template <class T>
+class schedule;
 
 /*!
  * The timing that all equalizers share: T is float or std::complex<float>.
@@ -72,7 +73,7 @@ public:
     /// The most outputs that one push() prepares.
     static constexpr size_t max_batch = 1024;
 
-    virtual ~symbol_kernel() = default;
+    virtual ~symbol_kernel();
 
     /*!
      * Consumes `count` samples and returns the number of outputs, at most ceil(count / sps).
@@ -100,9 +101,13 @@ protected:
 
     /// Takes raw samples; produce() then gets the outputs that they complete.
     virtual void push(const T* samples, size_t count) = 0;
-    /// Writes span.count items to each buffer that is not null.
-    virtual void produce(const symbol_span<T>& span, void* const* outputs) = 0;
+    /// Writes up to span.count items to each buffer that is not null, and returns how many.
+    virtual size_t produce(const symbol_span<T>& span, void* const* outputs) = 0;
     virtual void forget() = 0;
+
+    const frame_layout<T>& layout() const;
+    /// The latest start was false: the frame that it interrupted goes on from the next span.
+    void ignore_start();
 
     bool adapts(link_state state) const
     {
@@ -114,26 +119,12 @@ protected:
     mutable std::mutex d_mutex;
 
 private:
-    void restart_stream();
-    void delay_reference(const T* reference, size_t count);
-    symbol_span<T> next_span(size_t most);
-
     const link_settings<T> d_link;
     const int d_delay;
-    const size_t d_lag;
     const std::vector<output_port> d_ports;
+    const std::unique_ptr<schedule<T>> d_schedule;
     bool d_adapt = true;
-
     uint64_t d_samples_taken = 0;
-    uint64_t d_next_output = 0;
-    std::deque<uint64_t> d_pending_starts;
-    bool d_started = false;
-    uint64_t d_last_start = 0;
-
-    // Outputs from d_reference_begin to d_reference_end train on d_reference,
-    // whose first item belongs to output d_reference_origin.
-    std::vector<T> d_reference;
-    uint64_t d_reference_origin = 0, d_reference_begin = 0, d_reference_end = 0;
     std::vector<void*> d_cursors;
 };
 

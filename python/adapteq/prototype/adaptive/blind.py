@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..alphabet import Alphabet
+from ..dsp.alphabet import Alphabet
 
 
 class BlindTarget:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..symbol_kernel import Symbol, SymbolKernel
+from ..frame.symbol_kernel import Symbol, SymbolKernel
 from .rules import Rule
 from .settings import Settings
 from .supervisor import Supervisor, finite

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..symbol_kernel import State
-from ..trackers import CarrierLoop, InputLevel, RecursiveLeastSquares, correntropy_weight
+from ..dsp.trackers import CarrierLoop, InputLevel, RecursiveLeastSquares, correntropy_weight
+from ..frame.symbol_kernel import State
 from .blind import BlindTarget
 from .history import History
 from .monitors import USUAL_STEP, Statistics, Tuner

@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from ..checks import is_missing
+from ..core.checks import is_missing
 from .monitors import MAX_POWER, Statistics
 from .settings import MAX_WINDOW, REHEARSAL, Settings
 

@@ -5,10 +5,10 @@ from math import inf
 
 import numpy as np
 
-from ..alphabet import Alphabet
-from ..checks import MAX_SAMPLE
-from ..symbol_kernel import State
-from ..trackers import InputLevel
+from ..core.checks import MAX_SAMPLE
+from ..dsp.alphabet import Alphabet
+from ..dsp.trackers import InputLevel
+from ..frame.symbol_kernel import State
 from .settings import BLOCK
 
 MAX_POWER = MAX_SAMPLE**2

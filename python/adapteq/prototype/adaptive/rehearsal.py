@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..symbol_kernel import State
-from ..trackers import CarrierLoop, correntropy_weight
+from ..dsp.trackers import CarrierLoop, correntropy_weight
+from ..frame.symbol_kernel import State
 from .filter import Filter, Learning
 from .monitors import USUAL_STEP, Statistics
 from .settings import BLOCK

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..trackers import correntropy_weight
+from ..dsp.trackers import correntropy_weight
 
 
 class Rule:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..alphabet import Alphabet
-from ..checks import MAX_TAPS, in_range, require, values_of, whole_number
-from ..symbol_kernel import State
+from ..core.checks import MAX_TAPS, in_range, require, values_of, whole_number
+from ..dsp.alphabet import Alphabet
+from ..frame.symbol_kernel import State
 from .rules import Rule
 
 BLOCK = 16

@@ -2,7 +2,7 @@
 
 from enum import Enum, IntEnum, auto
 
-from ..symbol_kernel import State
+from ..frame.symbol_kernel import State
 from .filter import Learning
 from .monitors import LockMonitor, Statistics
 from .rehearsal import RehearsingFilter

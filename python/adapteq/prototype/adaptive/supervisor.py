@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..symbol_kernel import State, Symbol
-from ..trackers import InputLevel
+from ..dsp.trackers import InputLevel
+from ..frame.symbol_kernel import State, Symbol
 from .filter import Learning
 from .settings import BLOCK, CALM_BLOCK, LONG_BLOCK, Settings
 from .supervision import PATIENCE, Origin, Stage

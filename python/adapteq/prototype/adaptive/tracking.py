@@ -4,9 +4,9 @@ from math import inf
 
 import numpy as np
 
-from ..checks import SILENCE_POWER
-from ..symbol_kernel import State
-from ..trackers import CarrierLoop, InputLevel
+from ..core.checks import SILENCE_POWER
+from ..dsp.trackers import CarrierLoop, InputLevel
+from ..frame.symbol_kernel import State
 from .monitors import USUAL_STEP, Statistics
 from .settings import BLOCK
 from .supervision import PATIENCE, Origin, Stage, Supervision

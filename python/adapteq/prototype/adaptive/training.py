@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from ..trackers import CarrierLoop
+from ..dsp.trackers import CarrierLoop
 from .filter import Learning
 from .monitors import USUAL_STEP, Statistics
 from .settings import BLOCK, REHEARSAL

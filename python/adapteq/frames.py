@@ -1,0 +1,57 @@
+"""Frames: which symbols of a link are known, and what the others may be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import _native
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Symbols that the receiver knows, as they are sent. They need not be constellation points."""
+
+    symbols: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """`length` symbols to be decided, or with None all until the next start.
+
+    `constellation` is a list of points, a name such as "16qam", or a `digital.constellation`;
+    None is BPSK for real samples and QPSK for complex ones. The k-th value of `scrambler`
+    multiplies the k-th point, and that of `bit_scrambler` is XORed with its index. Both start
+    again with the segment, and repeat if they are shorter.
+    """
+
+    length: int | None = None
+    constellation: Any = None
+    scrambler: ArrayLike | None = None
+    bit_scrambler: ArrayLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The segments that follow a training start.
+
+    `repeat_from` is the index of the segment that follows the last one on a continuous link.
+    With None the burst ends there, and the equalizer is idle until the next start.
+
+    >>> preamble, pilot = [1, -1, 1, 1] * 8, [1]
+    >>> frame = Frame([Known(preamble), Data(31, "16qam"), Known(pilot)], repeat_from=1)
+    """
+
+    segments: Sequence[Known | Data]
+    repeat_from: int | None = None
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        is_list = isinstance(self.segments, Sequence)
+        if not is_list or not all(isinstance(part, Known | Data) for part in self.segments):
+            raise ValueError(
+                f"segments is {self.segments!r:.60}, but must be a list of Known and Data"
+            )
+        object.__setattr__(self, "segments", tuple(self.segments))
+        _native.check_frame(self)

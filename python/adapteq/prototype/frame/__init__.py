@@ -1,0 +1,1 @@
+"""Frames, and the timing that all equalizers share."""
