@@ -63,6 +63,9 @@ outputs:
 - label: state
   dtype: short
   optional: true
+- domain: message
+  id: status
+  optional: true
 
 asserts:
 - ${ 16 <= max_states <= 4096 }

@@ -102,6 +102,9 @@ outputs:
 - label: state
   dtype: short
   optional: true
+- domain: message
+  id: status
+  optional: true
 
 asserts:
 - ${ 1 <= num_taps <= 512 }

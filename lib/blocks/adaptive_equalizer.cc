@@ -6,8 +6,6 @@
 namespace gr::adapteq {
 namespace {
 
-constexpr uint64_t symbols_between_reports = 4096;
-
 std::optional<double> size_from(const pmt::pmt_t& value)
 {
     return pmt::is_null(value) ? std::nullopt : std::optional(pmt::to_double(value));
@@ -61,7 +59,6 @@ adaptive_equalizer<T>::adaptive_equalizer(const kernel::adaptive_settings<T>& se
                       std::make_shared<kernel::adaptive_equalizer<T>>(settings))
 {
     core().set_log([this](const std::string& text) { this->d_logger->warn("{}", text); });
-    this->message_port_register_out(d_status_port);
 
     using pmt::pmt_t;
     this->add_command("set_taps", [this](const pmt_t& value) { set_taps(taps_from<T>(value)); });
@@ -72,36 +69,8 @@ adaptive_equalizer<T>::adaptive_equalizer(const kernel::adaptive_settings<T>& se
     this->add_command("set_kernel_size",
                       [this](const pmt_t& value) { set_kernel_size(size_from(value)); });
     this->add_command("taps", [this](const pmt_t&) {
-        this->message_port_pub(d_status_port,
-                               pmt::dict_add(pmt::make_dict(), pmt::mp("taps"), to_pmt(taps())));
+        this->publish(pmt::dict_add(pmt::make_dict(), pmt::mp("taps"), to_pmt(taps())));
     });
-}
-
-template <class T>
-void adaptive_equalizer<T>::publish(const kernel::link_status& status)
-{
-    d_unreported = 0;
-    if (pmt::is_null(this->message_subscribers(d_status_port)))
-        return;
-    pmt::pmt_t report = pmt::make_dict();
-    report = pmt::dict_add(report, pmt::mp("symbol"), pmt::from_uint64(status.symbol));
-    report = pmt::dict_add(report, pmt::mp("locked"), pmt::from_bool(status.locked));
-    report = pmt::dict_add(report, pmt::mp("error_db"), pmt::from_double(status.error_db));
-    report = pmt::dict_add(report, pmt::mp("divergences"), pmt::from_uint64(status.divergences));
-    this->message_port_pub(d_status_port, report);
-}
-
-template <class T>
-int adaptive_equalizer<T>::work(int noutput_items, gr_vector_const_void_star& inputs,
-                                gr_vector_void_star& outputs)
-{
-    const int produced = symbol_block<T>::work(noutput_items, inputs, outputs);
-    d_unreported += produced;
-    for (const kernel::link_status& change : core().take_lock_changes())
-        publish(change);
-    if (d_unreported >= symbols_between_reports)
-        publish(status());
-    return produced;
 }
 
 template class adaptive_equalizer<float>;

@@ -8,6 +8,19 @@
 namespace gr::adapteq {
 namespace {
 
+constexpr uint64_t symbols_between_reports = 4096;
+
+template <class Value>
+pmt::pmt_t to_pmt(const Value& value)
+{
+    if constexpr (std::is_same_v<Value, bool>)
+        return pmt::from_bool(value);
+    else if constexpr (std::is_floating_point_v<Value>)
+        return pmt::from_double(value);
+    else
+        return pmt::mp(value);
+}
+
 template <class T>
 io_signature::sptr output_signature_of(const kernel::symbol_kernel<T>& kernel)
 {
@@ -27,6 +40,7 @@ symbol_block<T>::symbol_block(const std::string& name,
                      kernel->link().sps, kernel->delay()),
       d_kernel(kernel), d_training_key(pmt::intern(kernel->link().training_start_tag))
 {
+    message_port_register_out(d_status_port);
     message_port_register_in(pmt::mp("command"));
     set_msg_handler(pmt::mp("command"),
                     [this](const pmt::pmt_t& message) { handle_command(message); });
@@ -68,6 +82,19 @@ void symbol_block<T>::handle_command(pmt::pmt_t message)
 }
 
 template <class T>
+void symbol_block<T>::report(const kernel::link_status& status)
+{
+    d_unreported = 0;
+    if (pmt::is_null(message_subscribers(d_status_port)))
+        return;
+    pmt::pmt_t fields = pmt::make_dict();
+    status.for_each_field([&](const char* name, const auto& value) {
+        fields = pmt::dict_add(fields, pmt::mp(name), to_pmt(value));
+    });
+    publish(fields);
+}
+
+template <class T>
 bool symbol_block<T>::check_topology(int ninputs, int)
 {
     kernel::require(ninputs == 1 || decimation() == 1, "sps", decimation(),
@@ -99,8 +126,16 @@ int symbol_block<T>::work(int noutput_items, gr_vector_const_void_star& inputs,
     }
 
     const auto* reference = inputs.size() > 1 ? static_cast<const T*>(inputs[1]) : nullptr;
-    return d_kernel->process(static_cast<const T*>(inputs[0]), size_t(noutput_items) * decimation(),
-                             outputs, reference, d_training_starts);
+    const size_t produced =
+        d_kernel->process(static_cast<const T*>(inputs[0]), size_t(noutput_items) * decimation(),
+                          outputs, reference, d_training_starts);
+
+    d_unreported += produced;
+    for (const kernel::link_status& change : d_kernel->take_lock_changes())
+        report(change);
+    if (d_unreported >= symbols_between_reports)
+        report(status());
+    return produced;
 }
 
 template class symbol_block<float>;

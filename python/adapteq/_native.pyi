@@ -45,6 +45,10 @@ class symbol_kernel_ff:
         """
         Samples a symbol.
         """
+    def status(self) -> dict:
+        """
+        The outputs so far, the lock, the running error in dB and more.
+        """
 class symbol_block_ff(delaying_block):
     """
     What all equalizer blocks share.
@@ -56,6 +60,10 @@ class symbol_block_ff(delaying_block):
     def set_adapt(self, adapt: bool) -> None:
         """
         Switch adaptation on or off from the next output.
+        """
+    def status(self) -> dict:
+        """
+        The outputs so far, the lock, the running error in dB and more.
         """
 class symbol_kernel_cc:
     """
@@ -89,6 +97,10 @@ class symbol_kernel_cc:
         """
         Samples a symbol.
         """
+    def status(self) -> dict:
+        """
+        The outputs so far, the lock, the running error in dB and more.
+        """
 class symbol_block_cc(delaying_block):
     """
     What all equalizer blocks share.
@@ -100,6 +112,10 @@ class symbol_block_cc(delaying_block):
     def set_adapt(self, adapt: bool) -> None:
         """
         Switch adaptation on or off from the next output.
+        """
+    def status(self) -> dict:
+        """
+        The outputs so far, the lock, the running error in dB and more.
         """
 class adaptive_algorithm(gnuradio.digital.digital_python.adaptive_algorithm):
     """
@@ -125,10 +141,6 @@ class adaptive_equalizer_ff(symbol_block_ff):
         """
         None is a tenth of step_size.
         """
-    def status(self) -> dict:
-        """
-        The outputs so far, the lock, the running error in dB and the count of resets.
-        """
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
         """
         The taps for the next output: newest sample first, then the feedback taps.
@@ -152,10 +164,6 @@ class adaptive_kernel_ff(symbol_kernel_ff):
     def set_tracking_step_size(self, tracking_step_size: float | None) -> None:
         """
         None is a tenth of step_size.
-        """
-    def status(self) -> dict:
-        """
-        The outputs so far, the lock, the running error in dB and the count of resets.
         """
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
         """
@@ -181,10 +189,6 @@ class adaptive_equalizer_cc(symbol_block_cc):
         """
         None is a tenth of step_size.
         """
-    def status(self) -> dict:
-        """
-        The outputs so far, the lock, the running error in dB and the count of resets.
-        """
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """
         The taps for the next output: newest sample first, then the feedback taps.
@@ -208,10 +212,6 @@ class adaptive_kernel_cc(symbol_kernel_cc):
     def set_tracking_step_size(self, tracking_step_size: float | None) -> None:
         """
         None is a tenth of step_size.
-        """
-    def status(self) -> dict:
-        """
-        The outputs so far, the lock, the running error in dB and the count of resets.
         """
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """

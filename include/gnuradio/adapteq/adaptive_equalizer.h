@@ -9,8 +9,7 @@ namespace gr::adapteq {
 /*!
  * The SMZEP, SMEE, LMS and RMC equalizer blocks; `settings.rule` says which.
  *
- * Every setter is also a command. The `status` port carries a dictionary at each gain or loss of
- * lock and as the stream goes on, and the answer to the `taps` command.
+ * Every setter is also a command, and the `taps` command is answered on the `status` port.
  */
 template <class T>
 class ADAPTEQ_API adaptive_equalizer : public symbol_block<T>
@@ -25,20 +24,12 @@ public:
     void set_step_size(std::optional<double> size) { core().set_step_size(size); }
     void set_tracking_step_size(std::optional<double> size) { core().set_tracking_step_size(size); }
     void set_kernel_size(std::optional<double> size) { core().set_kernel_size(size); }
-    kernel::link_status status() const { return core().status(); }
-
-    int work(int noutput_items, gr_vector_const_void_star& inputs,
-             gr_vector_void_star& outputs) override;
 
 private:
     kernel::adaptive_equalizer<T>& core() const
     {
         return this->template kernel_as<kernel::adaptive_equalizer<T>>();
     }
-    void publish(const kernel::link_status& status);
-
-    const pmt::pmt_t d_status_port = pmt::mp("status");
-    uint64_t d_unreported = 0;
 };
 
 using adaptive_equalizer_ff = adaptive_equalizer<float>;

@@ -64,6 +64,13 @@ void symbol_kernel<T>::set_adapt(bool adapt)
 }
 
 template <class T>
+link_status symbol_kernel<T>::status() const
+{
+    const std::lock_guard lock(d_mutex);
+    return {d_schedule->output()};
+}
+
+template <class T>
 size_t symbol_kernel<T>::process(const T* samples, size_t count, const std::vector<void*>& outputs,
                                  const T* reference, const std::vector<size_t>& training_starts)
 {

@@ -46,15 +46,7 @@ void def_controls(Class& target)
         .def("set_step_size", &self::set_step_size, "step_size"_a, "None tunes it.")
         .def("set_tracking_step_size", &self::set_tracking_step_size, "tracking_step_size"_a,
              "None is a tenth of step_size.")
-        .def("set_kernel_size", &self::set_kernel_size, "kernel_size"_a, "None tunes it.")
-        .def(
-            "status",
-            [](const self& equalizer) {
-                const kernel::link_status now = equalizer.status();
-                return py::dict("symbol"_a = now.symbol, "locked"_a = now.locked,
-                                "error_db"_a = now.error_db, "divergences"_a = now.divergences);
-            },
-            "The outputs so far, the lock, the running error in dB and the count of resets.");
+        .def("set_kernel_size", &self::set_kernel_size, "kernel_size"_a, "None tunes it.");
 }
 
 /// Defines `name` as a function from the arguments to make(settings).

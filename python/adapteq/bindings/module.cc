@@ -91,11 +91,21 @@ py::object process_if_plain(kernel::symbol_kernel<T>& self, py::handle samples,
     return std::move(symbols);
 }
 
+template <class Equalizer>
+py::dict status_of(const Equalizer& equalizer)
+{
+    py::dict fields;
+    equalizer.status().for_each_field(
+        [&](const char* name, const auto& value) { fields[name] = value; });
+    return fields;
+}
+
 template <class T>
 void bind_symbol_bases(py::module_& module)
 {
     const char* reset_doc = "Forget the stream and all that was learnt. Settings stay.";
     const char* adapt_doc = "Switch adaptation on or off from the next output.";
+    const char* status_doc = "The outputs so far, the lock, the running error in dB and more.";
 
     using base = kernel::symbol_kernel<T>;
     py::class_<base, std::shared_ptr<base>>(module, typed_name<T>("symbol_kernel").c_str(),
@@ -116,12 +126,14 @@ void bind_symbol_bases(py::module_& module)
         .def(
             "sps", [](const base& self) { return self.link().sps; }, "Samples a symbol.")
         .def("delay", &base::delay, "Output k estimates symbol k - delay().")
+        .def("status", &status_of<base>, status_doc)
         .def("reset", &base::reset, reset_doc)
         .def("set_adapt", &base::set_adapt, "adapt"_a, adapt_doc);
 
     using block = symbol_block<T>;
     py::class_<block, delaying_block, std::shared_ptr<block>>(
         module, typed_name<T>("symbol_block").c_str(), "What all equalizer blocks share.")
+        .def("status", &status_of<block>, status_doc)
         .def("reset", &block::reset, reset_doc)
         .def("set_adapt", &block::set_adapt, "adapt"_a, adapt_doc);
 }

@@ -36,13 +36,6 @@ struct adaptive_settings {
     std::optional<int> window;
 };
 
-struct link_status {
-    uint64_t symbol = 0; ///< outputs so far
-    bool locked = false;
-    float error_db = 0; ///< running mean of |error|^2, each limited to the decision radius
-    uint64_t divergences = 0;
-};
-
 template <class T>
 class supervisor;
 
@@ -67,9 +60,8 @@ public:
     void set_kernel_size(std::optional<double> kernel_size);
 
     adaptive_settings<T> settings() const;
-    link_status status() const;
-    /// The status at each gain or loss of lock since the last call; at most the latest 256.
-    std::vector<link_status> take_lock_changes();
+    link_status status() const override;
+    std::vector<link_status> take_lock_changes() override;
 
     /// Where the first divergence is reported; standard error by default.
     void set_log(std::function<void(const std::string&)> log);

@@ -45,6 +45,23 @@ ADAPTEQ_API void check(const link_settings<T>& link);
 /// The values are those of GNU Radio's own equalizers.
 enum class link_state : uint16_t { idle = 0, training = 1, tracking = 2 };
 
+struct link_status {
+    uint64_t symbol = 0; ///< outputs so far
+    bool locked = false;
+    float error_db = 0; ///< running mean of |error|^2, each limited to the decision radius
+    uint64_t divergences = 0;
+
+    /// Calls visit(name, value). The Python dictionary and the status message are made from this.
+    template <class Visit>
+    void for_each_field(Visit visit) const
+    {
+        visit("symbol", symbol);
+        visit("locked", locked);
+        visit("error_db", error_db);
+        visit("divergences", divergences);
+    }
+};
+
 /// One output stream, with `width` values a symbol.
 struct output_port {
     enum class kind { sample, real, state }; ///< T, float and uint16_t
@@ -88,6 +105,11 @@ public:
     /// Forgets the stream and all that was learnt. Settings stay.
     void reset();
     void set_adapt(bool adapt);
+
+    /// A kernel that does not judge its lock only counts its outputs.
+    virtual link_status status() const;
+    /// The status at each gain or loss of lock since the last call; at most the latest 256.
+    virtual std::vector<link_status> take_lock_changes() { return {}; }
 
     int delay() const { return d_delay; }
     const link_settings<T>& link() const { return d_link; }
