@@ -19,6 +19,7 @@ from .links import PAM4 as PAM4
 from .links import QAM16 as QAM16
 from .links import QPSK as QPSK
 from .meter import error_rate_meter as error_rate_meter
+from .rules import RULES as RULES
 from .sample_streams import Channel as Channel
 from .sample_streams import NoiseSource as NoiseSource
 from .sample_streams import Suppressor as Suppressor

@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native
+from .frames import Frame
 from .many_streams import ManyStreams
+from .rules import make_kernel
+from .sizing import saved_size, size_from_training
 
 MAX_STREAMS = 4096
 
@@ -31,33 +34,86 @@ def as_samples(name: str, values: ArrayLike, dtype: np.dtype) -> np.ndarray:
     return array
 
 
-class Equalizer:
-    """A streaming equalizer that gives the same values as the block.
+def _given(variables: dict[str, Any]) -> dict[str, Any]:
+    """Return the block's arguments that were given, from the `locals()` of a call."""
+    ours = ("self", "x", "rule", "dtype", "reference", "training_starts", "outputs", "others")
+    named = {name: value for name, value in variables.items() if name not in ours}
+    return {name: value for name, value in named.items() if value is not None} | variables["others"]
 
-    `rule` is "smzep", "smee", "lms", "rmc", "mlse" or "neural". The other arguments and methods
-    (`taps()`, `set_step_size()`, `reset()`, `delay()` and so on) are those of the block.
+
+class Equalizer:
+    """A streaming equalizer that gives the same values as the block, and has its methods.
+
+    `rule` is one of `adapteq.RULES`. An argument of None has the block's default, and one that the
+    rule does not take raises ValueError. The blocks' pages give the details.
+
+    The link, for every rule:
+        constellation: points, a name such as "16qam", or a `digital.constellation`.
+        training_sequence: the symbols with which the stream, or each burst, begins.
+        frame: a `Frame`, in place of those two.
+        sps: samples a symbol.
+        training_start_tag: if not empty, training waits for `training_starts`.
+        adapt_after_training: whether to go on learning from decisions.
+    "smzep", "smee", "lms" and "rmc":
+        num_taps, num_feedback_taps, delay: the filter's shape; by default 11 centred taps.
+        step_size, tracking_step_size, kernel_size, window: those of the published rule.
+        initial_taps, track_carrier: where to start, and whether to follow the phase.
+    "mlse":
+        channel_length, max_states: the size of the trellis.
+    "neural":
+        num_taps, delay, hidden_units, loss, loss_order, step_size: the network and its training.
+        weights_file, save_file: where its weights come from, and where they go.
 
     Given arrays of shape (streams, samples), it runs one equalizer on each row.
+
+    >>> from gnuradio import adapteq
+    >>> link = adapteq.links.paper_link(4000)
+    >>> equalizer = Equalizer("rmc", constellation=adapteq.PAM4,
+    ...                       training_sequence=link.symbols[:500])
+    >>> pieces = [equalizer.process(piece) for piece in np.split(link.samples, 4)]
+    >>> equalizer.status()["locked"]
+    True
     """
 
-    def __init__(self, rule: str = "smzep", dtype: DTypeLike = np.float32, **arguments: Any):
+    def __init__(
+        self,
+        rule: str = "smzep",
+        dtype: DTypeLike = np.float32,
+        *,
+        constellation: Any = None,
+        training_sequence: ArrayLike | None = None,
+        frame: Frame | None = None,
+        sps: int = 1,
+        training_start_tag: str | None = None,
+        adapt_after_training: bool | None = None,
+        num_taps: int | None = None,
+        num_feedback_taps: int | None = None,
+        delay: int | None = None,
+        step_size: float | None = None,
+        tracking_step_size: float | None = None,
+        kernel_size: float | None = None,
+        window: int | None = None,
+        initial_taps: ArrayLike | None = None,
+        track_carrier: bool | None = None,
+        channel_length: int | None = None,
+        max_states: int | None = None,
+        hidden_units: int | None = None,
+        loss: str | None = None,
+        loss_order: int | None = None,
+        weights_file: str | PathLike | None = None,
+        save_file: str | PathLike | None = None,
+        **others: Any,
+    ):
+        arguments = _given(locals())
         self.dtype = sample_type(dtype)
-        kernels = self._kernels()
-        if rule not in kernels:
-            raise ValueError(f"rule is {rule!r}, but must be one of {', '.join(sorted(kernels))}")
-        self._make_kernel = partial(kernels[rule], **arguments)
+        self._make_kernel = self._factory(rule, arguments)
         self._kernel = self._make_kernel()
         self._early_calls: list[Callable[[Any], None]] = []
         self._shortcut: Callable[[Any, Any], np.ndarray | None] | None = None
         self._stream_shape: tuple[int, ...] | None = None
 
-    def _kernels(self) -> dict[str, Callable[..., Any]]:
-        suffix = "_kernel_cc" if self.dtype.kind == "c" else "_kernel_ff"
-        return {
-            name.removesuffix(suffix): kernel
-            for name, kernel in vars(_native).items()
-            if name.endswith(suffix) and not name.startswith(("symbol_", "adaptive_"))
-        }
+    def _factory(self, rule: str, arguments: dict[str, Any]) -> Callable[[], Any]:
+        return partial(make_kernel, rule, self.dtype.kind == "c", arguments)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -102,6 +158,20 @@ class Equalizer:
         out: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """Like `process`, but return "symbols" and the named ones of `output_names()`."""
+        samples, reference = self._checked(x, reference, training_starts, outputs)
+        if out is not None:
+            self._check_out(out, samples, reference)
+        if samples.shape[:-1] != self._stream_shape or samples.ndim == 0:
+            self._take_shape(samples.shape)
+        return self._kernel.process(samples, reference, training_starts, outputs, out)
+
+    def _checked(
+        self,
+        x: ArrayLike,
+        reference: ArrayLike | None,
+        training_starts: Sequence[int],
+        outputs: Sequence[str],
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         samples = as_samples("x", x, self.dtype)
         if reference is not None:
             reference = as_samples("reference", reference, self.dtype)
@@ -116,11 +186,7 @@ class Equalizer:
         for start in training_starts:
             if start < 0:
                 raise ValueError(f"an item of training_starts is {start}, but must be 0 or more")
-        if out is not None:
-            self._check_out(out, samples, reference)
-        if samples.shape[:-1] != self._stream_shape or samples.ndim == 0:
-            self._take_shape(samples.shape)
-        return self._kernel.process(samples, reference, training_starts, outputs, out)
+        return samples, reference
 
     def _check_out(self, out: np.ndarray, samples: np.ndarray, reference: ArrayLike | None) -> None:
         shape = (*samples.shape[:-1], -(-samples.shape[-1] // self._kernel.sps()))
@@ -172,6 +238,8 @@ class Equalized:
     """The optional outputs that were asked for."""
     equalizer: Equalizer
     """The equalizer as the recording left it, for `taps()` and the like."""
+    sizes: dict[str, int]
+    """The arguments that were chosen from the training; empty if the defaults were enough."""
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray:
         return self.symbols.astype(dtype or self.symbols.dtype, copy=bool(copy))
@@ -187,19 +255,64 @@ def equalize(
     reference: ArrayLike | None = None,
     training_starts: Sequence[int] | None = None,
     outputs: Sequence[str] = (),
-    **arguments: Any,
+    dtype: DTypeLike | None = None,
+    constellation: Any = None,
+    training_sequence: ArrayLike | None = None,
+    frame: Frame | None = None,
+    sps: int = 1,
+    training_start_tag: str | None = None,
+    adapt_after_training: bool | None = None,
+    num_taps: int | None = None,
+    num_feedback_taps: int | None = None,
+    delay: int | None = None,
+    step_size: float | None = None,
+    tracking_step_size: float | None = None,
+    kernel_size: float | None = None,
+    window: int | None = None,
+    initial_taps: ArrayLike | None = None,
+    track_carrier: bool | None = None,
+    channel_length: int | None = None,
+    max_states: int | None = None,
+    hidden_units: int | None = None,
+    loss: str | None = None,
+    loss_order: int | None = None,
+    weights_file: str | PathLike | None = None,
+    save_file: str | PathLike | None = None,
+    **others: Any,
 ) -> Equalized:
     """Equalize a whole recording, with the delay removed and no symbol lost.
 
-    The arguments are those of `Equalizer` and of its `process_all`.
+    `training_starts` are the samples at which frames begin; by default there is one, at the first.
+    `reference` holds the symbol that belongs to each sample. `outputs` names optional outputs,
+    such as "error". The other arguments are those of `Equalizer`. Where `num_taps`,
+    `num_feedback_taps` or `channel_length` is not given and the first training shows the default
+    to be too short, it is chosen from that training.
+
+    >>> from gnuradio import adapteq
+    >>> sent = np.random.default_rng(0).choice([-1.0, 1.0], 2000)
+    >>> x = sent + 0.9 * np.roll(sent, 12)
+    >>> result = equalize(x, "rmc", training_sequence=sent[:300])
+    >>> adapteq.metrics.symbol_error_rate(result.symbols[300:], sent[300:], [-1, 1])
+    0.0
     """
+    arguments = _given(locals())
     samples = np.asarray(x)
-    arguments.setdefault("dtype", samples.dtype)
+    dtype = samples.dtype if dtype is None else dtype
     if training_starts is None:
         training_starts = ()
-    elif not arguments.get("training_start_tag"):
+    elif not training_start_tag:
         arguments["training_start_tag"] = "training"
-    equalizer = Equalizer(rule, **arguments)
+    equalizer = Equalizer(rule, dtype, **arguments | saved_size(arguments))
+    samples, reference = equalizer._checked(samples, reference, training_starts, outputs)
+    waits = reference is None and arguments.get("training_start_tag")
+    sizes = {}
+    if samples.ndim == 1 and (len(training_starts) or not waits):
+        samples = samples.astype(equalizer.dtype, copy=False)
+        start = int(min(training_starts)) if waits else 0
+        sizes = size_from_training(rule, samples, reference, arguments, start)
+    if sizes:
+        equalizer = Equalizer(rule, dtype, **arguments | sizes)
+
     body = equalizer.process_all(samples, reference, training_starts, outputs)
     tail = equalizer.flush_all(outputs)
     time_axis = samples.ndim - 1
@@ -207,4 +320,4 @@ def equalize(
     whole = {
         name: np.concatenate([body[name], tail[name]], axis=time_axis)[after_delay] for name in body
     }
-    return Equalized(whole.pop("symbols"), whole, equalizer)
+    return Equalized(whole.pop("symbols"), whole, equalizer, sizes)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import takewhile
+from typing import Any, cast
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from .constellations import points_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +58,24 @@ class Frame:
             )
         object.__setattr__(self, "segments", tuple(self.segments))
         _native.check_frame(self)
+
+
+def frame_of(frame: Frame | None, training_sequence: ArrayLike | None, constellation: Any) -> Frame:
+    """Return `frame`, or else the one for which the other two are short."""
+    if frame is not None:
+        return frame
+    has_training = training_sequence is not None and np.size(training_sequence) > 0
+    known = [Known(np.asarray(training_sequence))] if has_training else []
+    return Frame([*known, Data(None, constellation)])
+
+
+def preamble_of(frame: Frame) -> NDArray:
+    """Return the known symbols with which the frame begins."""
+    known = takewhile(lambda part: isinstance(part, Known), frame.segments)
+    return np.concatenate([[], *(np.asarray(cast(Known, part).symbols) for part in known)])
+
+
+def points_in(data: Data, is_complex: bool) -> NDArray:
+    """Return the segment's points in the order of their bits."""
+    default = "qpsk" if is_complex else "bpsk"
+    return np.asarray(points_of(default if data.constellation is None else data.constellation))

@@ -18,5 +18,9 @@ def register(name: str, make: Callable[..., SymbolKernel]) -> None:
 class Equalizer(array_api.Equalizer):
     """`adapteq.Equalizer` on the prototypes; it computes in and returns double precision."""
 
-    def _kernels(self) -> dict[str, Callable[..., Any]]:
-        return {name: partial(make, self.dtype.kind == "c") for name, make in _PROTOTYPES.items()}
+    def _factory(self, rule: str, arguments: dict[str, Any]) -> Callable[[], Any]:
+        if rule not in _PROTOTYPES:
+            raise ValueError(
+                f"rule is {rule!r}, but must be one of {', '.join(sorted(_PROTOTYPES))}"
+            )
+        return partial(_PROTOTYPES[rule], self.dtype.kind == "c", **arguments)
