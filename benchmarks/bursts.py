@@ -11,6 +11,7 @@ import numpy as np
 import pmt
 from gnuradio import adapteq, analog, blocks, digital, filter, gr
 from gnuradio.adapteq import links, metrics, peers
+from gnuradio.adapteq.experiments.tables import print_table
 
 NUM_TAPS = 15
 BURSTS_PER_SEED = 20
@@ -113,10 +114,7 @@ def best_stock(runs, rule):
     return min((score(runs, partial(stock, rule=rule, step=s)), s) for s in STOCK_STEPS[rule])
 
 
-def print_table(num_seeds, impulse_rate):
-    print(f"\nImpulse rate {impulse_rate}, {num_seeds * BURSTS_PER_SEED} bursts: lost, SER\n")
-    print("| front end | tags | SMZEP | RMC | SMZEP object | stock LMS | stock NLMS |")
-    print("|---" * 7 + "|")
+def rows(num_seeds, impulse_rate):
     bursts = partial(links.qpsk_bursts, BURSTS_PER_SEED, matched=False, impulse_rate=impulse_rate)
     for name, options in FRONT_ENDS.items():
         runs = [front_end(bursts(seed), **options) for seed in range(100, 100 + num_seeds)]
@@ -126,7 +124,7 @@ def print_table(num_seeds, impulse_rate):
         for rule in STOCK_STEPS:
             (lost, rate), step = best_stock(runs, rule)
             cells.append(f"{lost}, {rate:.2g} (step {step})")
-        print("| " + " | ".join(cells) + " |", flush=True)
+        yield cells
 
 
 if __name__ == "__main__":
@@ -134,5 +132,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--impulse-rates", type=float, nargs="+", default=[0.002, 0.02])
     arguments = parser.parse_args()
-    for impulse_rate in arguments.impulse_rates:
-        print_table(arguments.seeds, impulse_rate)
+    header = ("front end", "tags", "SMZEP", "RMC", "SMZEP object", "stock LMS", "stock NLMS")
+    for rate in arguments.impulse_rates:
+        print(f"Impulse rate {rate}, {arguments.seeds * BURSTS_PER_SEED} bursts: lost, SER\n")
+        print_table(header, rows(arguments.seeds, rate), markdown=True)

@@ -7,15 +7,15 @@ import numpy as np
 from captures import TRAINING_LENGTHS, read_capture
 from gnuradio import adapteq
 from gnuradio.adapteq import links, metrics
+from gnuradio.adapteq.experiments.tables import print_table
 
 RULES = ("smzep", "smee", "lms", "rmc")
 SEEDS = range(1000, 1040)
 
 
-def print_table(title, header, rows):
-    print(f"\n{title}\n")
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, cells)) + " |")
+def show(title, header, rows):
+    print(title, end="\n\n")
+    print_table(header, rows, markdown=True)
 
 
 def equalize(link, rule, training, **arguments):
@@ -109,30 +109,28 @@ def uwb_row(folder, rule):
 
 def main():
     channels = {"H1": links.H1, "H2": links.H2}
-    print_table(
+    show(
         "The paper's link",
         ["channel", "rule", "MSE, dB", "bound, dB", "symbols to −20 dB", "SER", "runs lost"],
         [(name, rule, *paper_row(taps, rule)) for name, taps in channels.items() for rule in RULES],
     )
     alphabets = {"QPSK": links.QPSK, "16-QAM": links.QAM16}
-    print_table(
+    show(
         "Blind start",
         ["constellation", "impulse rate", "locked", "median symbols to lock"],
         [(name, p, *blind_row(points, p)) for name, points in alphabets.items() for p in (0, 0.03)],
     )
-    print_table(
-        "A deep null", ["rule", "linear", "3 feedback taps"], [(r, *null_row(r)) for r in RULES]
-    )
+    show("A deep null", ["rule", "linear", "3 feedback taps"], [(r, *null_row(r)) for r in RULES])
     if "ADAPTEQ_RECORDINGS" not in os.environ:
         print("\nRecordings skipped: ADAPTEQ_RECORDINGS is not set")
         return
     folder = Path(os.environ["ADAPTEQ_RECORDINGS"])
-    print_table(
+    show(
         "Captures",
         ["capture", "training", "unequalized", "least squares", *RULES],
         [(f"`{name}`", n, *capture_row(folder, name, n)) for name, n in TRAINING_LENGTHS.items()],
     )
-    print_table("UWB", ["rule", "median", "worst"], [(r, *uwb_row(folder, r)) for r in RULES])
+    show("UWB", ["rule", "median", "worst"], [(r, *uwb_row(folder, r)) for r in RULES])
 
 
 if __name__ == "__main__":

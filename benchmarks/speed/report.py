@@ -2,11 +2,12 @@
 
 import os
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from gnuradio import adapteq, gr
+from gnuradio.adapteq.experiments.tables import format_table
 
 from . import native
 from .matrix import GRID
@@ -81,7 +82,7 @@ def _list_table(results: Sequence[Result], clock: float) -> str:
         ]
         for result in results
     ]
-    return _table(head, lines)
+    return format_table(head, lines, markdown=True)
 
 
 def _grid_table(results: Sequence[Result]) -> str:
@@ -96,9 +97,10 @@ def _grid_table(results: Sequence[Result]) -> str:
         cell += "†" if result.remark else ""
         label = str(replace(setup, taps=0)).removeprefix(f"{setup.rule} ").replace(" 0 taps,", "")
         lines.setdefault(label, {})[setup.taps] = f"{cell} {_verdict(result)}".strip()
-    return _table(
+    return format_table(
         ["M/s (ratio)", *(f"{taps} taps" for taps in lengths)],
         ([label, *(cells.get(taps, "") for taps in lengths)] for label, cells in lines.items()),
+        markdown=True,
     )
 
 
@@ -121,8 +123,3 @@ def _with_remark(text: str, remark: str) -> str:
 
 def _figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
-
-
-def _table(head: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    rule = ["---", *["--:"] * (len(head) - 1)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *lines))

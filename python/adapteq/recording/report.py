@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import metrics
+from ..experiments.tables import format_table
 from .score import Tally
 
 #: Raised whenever a field changes its meaning or goes.
@@ -58,7 +59,7 @@ def as_text(summary: dict[str, Any]) -> str:
         f"Constellation  {summary['constellation']}, {len(summary['points'])} points",
         f"Output         {summary['output_symbols']:,} symbols from {summary['rule']}",
     ]
-    rows = [("", "symbols", "", "MSE", "median error", "SER")]
+    rows = []
     for key, label in (("training", "training, second half"), ("payload", "payload")):
         if (row := summary[key]) is None:
             continue
@@ -66,9 +67,8 @@ def as_text(summary: dict[str, Any]) -> str:
             label += ", against decisions"
         rows.append((label, f"{row['symbols']:,}", "before", *_cells(row["before"])))
         rows.append(("", "", "after", *_cells(row["after"])))
-    return "\n".join(
-        [*lines, "", *("{:26}{:>14}  {:6}{:>10}{:>14}{:>10}".format(*row) for row in rows)]
-    )
+    header = ("", "symbols", "", "MSE", "median error", "SER")
+    return "\n".join([*lines, "", format_table(header, rows)])
 
 
 def _cells(side: dict[str, Any]) -> tuple[str, str, str]:
