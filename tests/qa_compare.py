@@ -70,6 +70,7 @@ def test_the_command_draws_and_tabulates_every_receiver(tmp_path, capsys):
 )
 def test_bad_options_are_named_before_any_work(words, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert cli.main(["compare", *words]) == 1
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["compare", *words])
     printed = capsys.readouterr()
     assert words[0] in printed.err and not printed.out and not list(tmp_path.iterdir())

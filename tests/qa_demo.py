@@ -27,5 +27,6 @@ def test_demo_ranks_the_receivers_and_draws(channel, tmp_path, capsys):
 
 @pytest.mark.parametrize(("option", "value"), [("runs", "0"), ("impulse-rate", "2")])
 def test_bad_options_are_named(option, value, capsys):
-    assert cli.main(["demo", f"--{option}", value]) == 1
-    assert option.replace("-", "_") in capsys.readouterr().err
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["demo", f"--{option}", value])
+    assert option in capsys.readouterr().err

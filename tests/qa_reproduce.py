@@ -5,7 +5,6 @@ import csv
 import numpy as np
 import pytest
 from gnuradio.adapteq import cli
-from gnuradio.adapteq.experiments.claims import CLAIMS
 
 
 def rows_of(path):
@@ -31,7 +30,7 @@ def test_every_figure_comes_with_its_numbers(reproduced):
 
 def test_the_papers_levels_need_the_changed_setup_but_its_ranking_does_not(reproduced):
     rows = rows_of(reproduced / "claims.csv")
-    assert len(rows) == 3 * len(CLAIMS)
+    assert len(rows) == 3 * 19
     holds = {(row["claim"], row["set-up"]): row["holds"] == "True" for row in rows}
     for rule in ("SMZEP", "SMEE"):
         assert not holds[f"{rule} steady MSE (dB)", "as described"]
@@ -53,5 +52,6 @@ def test_only_mse_stalls_on_a_wrongly_saturated_output(reproduced):
 
 
 def test_too_many_runs_are_refused(capsys):
-    assert cli.main(["reproduce", "--runs", "1000000"]) == 1
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["reproduce", "--runs", "1000000"])
     assert "--runs" in capsys.readouterr().err

@@ -7,82 +7,60 @@ given the channel. The numbers and the tuned settings are saved beside the plot,
 """
 
 import argparse
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..experiments.tables import print_table, write_csv
-from ..prototype.core.checks import in_range, require, whole_number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..experiments.comparison import ErrorRate
+from ._options import DEFAULT, add_runs, picture, within
 
 _SNR, _RATE = "SNR (dB)", "impulse rate"
 _USUAL_RATE = 0.03
+_LINKS = ("pam", "qpsk")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    default = "(default: %(default)s)"
     add = parser.add_argument
-    add(
-        "--plot", type=Path, default=Path("adapteq-compare.png"), help=f"where to save it {default}"
-    )
-    add(
-        "--link",
-        nargs="+",
-        choices=("pam", "qpsk"),
-        default=["pam", "qpsk"],
-        help="(default: both)",
-    )
+    add("--plot", type=picture, default="adapteq-compare.png", help=f"where to save it {DEFAULT}")
+    add("--link", nargs="+", choices=_LINKS, default=_LINKS, help="(default: both)")
     add(
         "--snr",
         nargs="+",
-        type=float,
+        type=within(float, -10, 100),
         default=[10, 15, 20, 25, 30, 40],
-        help=f"symbol energy over the background, in dB, at 3%% impulses {default}",
+        help=f"symbol energy over the background, in dB, at 3%% impulses {DEFAULT}",
     )
     add(
         "--impulse-rate",
         nargs="+",
-        type=float,
+        type=within(float, 1e-6, 0.5),
         default=[0.001, 0.003, 0.01, 0.03, 0.1, 0.2],
-        help=f"shares of samples hit {default}",
+        help=f"shares of samples hit {DEFAULT}",
     )
-    add("--burst-length", type=float, default=1, help=f"mean samples an impulse lasts {default}")
-    add("--symbols", type=int, default=20_000, help=f"of each run, 2000 to 1000000 {default}")
-    add("--runs", type=int, default=10, help=f"for each point, 2 to 100 {default}")
-    add("--seed", type=int, default=0, help=default)
+    add(
+        "--burst-length",
+        type=within(float, 1, 1000),
+        default=1,
+        help=f"mean samples an impulse lasts {DEFAULT}",
+    )
+    add("--symbols", type=within(int, 2000, 10**6), default=20_000, help=f"of each run {DEFAULT}")
+    add_runs(parser, 10, 2, 100)
 
 
 def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that the list of commands does not wait for matplotlib and SciPy.
-    from matplotlib.figure import Figure
     from tqdm import tqdm
 
+    from ..experiments.charts import Chart, Panel
     from ..experiments.comparison import SCENARIOS, compare
 
-    first = whole_number("--seed", arguments.seed, 0, 2**32)
-    seeds = range(first, first + whole_number("--runs", arguments.runs, 2, 100))
-    length = whole_number("--symbols", arguments.symbols, 2000, 1_000_000)
-    in_range("--burst-length", arguments.burst_length, 1, 1000)
-    sweeps = {
-        _SNR: sorted(in_range("--snr", snr, -10, 100) for snr in arguments.snr),
-        _RATE: sorted(in_range("--impulse-rate", p, 1e-6, 0.5) for p in arguments.impulse_rate),
-    }
-    names = list(dict.fromkeys(arguments.link))
-    figure = Figure(figsize=(11, 0.8 + 4 * len(names)), layout="constrained")
-    plot, formats = arguments.plot, figure.canvas.get_supported_filetypes()
-    require(plot.suffix[1:] in formats, "--plot", plot, "a picture such as .png, .svg or .pdf")
-    require(plot.parent.is_dir(), "--plot", plot, "in a folder that exists")
-
+    seeds, plot = range(arguments.seed, arguments.seed + arguments.runs), arguments.plot
+    sweeps = {_SNR: sorted(arguments.snr), _RATE: sorted(arguments.impulse_rate)}
+    panels: dict[str, list[Panel]] = {name: [] for name in arguments.link}
     records = []
-    for name, row in zip(names, figure.subplots(len(names), 2, squeeze=False), strict=True):
+    for name, row in panels.items():
         scenario = SCENARIOS[name]
-        for axes, (swept, values) in zip(row, sweeps.items(), strict=True):
-            usual = {_SNR: scenario.usual_snr_db, _RATE: _USUAL_RATE}
+        usual = {_SNR: scenario.usual_snr_db, _RATE: _USUAL_RATE}
+        for swept, values in sweeps.items():
             points = []
             for value in tqdm(values, f"{name}, {swept}", delay=2, leave=False, disable=None):
                 snr, rate = {**usual, swept: value}.values()
@@ -91,12 +69,9 @@ def run(arguments: argparse.Namespace) -> None:
                     "impulse_rate": rate,
                     "burst_length": arguments.burst_length,
                 }
-                runs = [scenario.simulate(length, seed, **noise) for seed in seeds]
+                runs = [scenario.simulate(arguments.symbols, seed, **noise) for seed in seeds]
                 points.append(compare(scenario, runs))
-                records += [
-                    (name, snr, rate, receiver, *vars(result).values())
-                    for receiver, result in points[-1].items()
-                ]
+                records += [(name, snr, rate, key, *result) for key, result in points[-1].items()]
 
             fixed = _RATE if swept == _SNR else _SNR
             title = f"{scenario.title}; {fixed} {usual[fixed]}"
@@ -104,28 +79,20 @@ def run(arguments: argparse.Namespace) -> None:
             cells = [[f"{result.mean:.1e}" for result in point.values()] for point in points]
             rows = [(f"{value:g}", *line) for value, line in zip(values, cells, strict=True)]
             print_table((swept, *points[0]), rows)
-            _draw(axes, values, points)
-            axes.set(title=title, xlabel=swept, xscale="log" if swept == _RATE else "linear")
+            lines = {key: np.array([point[key][:3] for point in points]) for key in points[0]}
+            axes = {
+                "xlabel": swept,
+                "xscale": "log" if swept == _RATE else "linear",
+                "yscale": "log",
+            }
+            row.append(Panel(title, np.array(values), lines, settings=axes))
 
-    figure.suptitle(
-        f"{len(seeds)} runs of {length} symbols; burst length {arguments.burst_length:g}. "
+    title = (
+        f"{len(seeds)} runs of {arguments.symbols} symbols; "
+        f"burst length {arguments.burst_length:g}. "
         "Bars: 95% confidence. Triangles: upper bounds after no error."
     )
-    figure.axes[0].legend(fontsize="small")
-    figure.savefig(plot, dpi=100)
+    Chart(title, "", "symbol error rate", list(panels.values())).draw(plot)
     header = ("link", "snr_db", "impulse_rate", "receiver", "ser", "low", "high", "settings")
     write_csv(plot.with_suffix(".csv"), header, records)
     print(f"The curves are in {plot}, and their numbers in {plot.with_suffix('.csv')}")
-
-
-def _draw(axes: "Axes", x: list[float], points: list[dict[str, "ErrorRate"]]) -> None:
-    for index, name in enumerate(points[0]):
-        mean, low, high = np.array([[p[name].mean, p[name].low, p[name].high] for p in points]).T
-        seen, colour, is_ours = np.where(mean > 0, mean, np.nan), f"C{index}", index < 3
-        style = "o-" if is_ours else "s--"
-        axes.plot(x, seen, style, color=colour, label=name, markersize=3)
-        axes.vlines(x, np.where(mean > 0, low, high), high, colour)
-        axes.plot(x, np.where(mean > 0, np.nan, high), "v", color=colour, fillstyle="none")
-    axes.set(yscale="log", ylabel="symbol error rate")
-    axes.title.set_size("medium")
-    axes.grid(alpha=0.3)

@@ -6,7 +6,6 @@ decisions. Prints a table and saves the learning curves.
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
@@ -14,26 +13,18 @@ from .. import metrics
 from ..experiments import demo_link
 from ..experiments.learning import CHANNELS, STEADY_LENGTH
 from ..experiments.tables import print_table
-from ..prototype.core.checks import whole_number
+from ._options import DEFAULT, add_runs, picture, within
 
 _TARGET_DB = -20
 _TIMES = np.arange(demo_link.INTERVAL, demo_link.RUN_LENGTH + 1, demo_link.INTERVAL)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    default = "(default: %(default)s)"
-    parser.add_argument(
-        "--plot",
-        type=Path,
-        default=Path("adapteq-demo.png"),
-        help=f"where to save the learning curves {default}",
-    )
-    parser.add_argument("--channel", choices=CHANNELS, default="H1", help=default)
-    parser.add_argument(
-        "--impulse-rate", type=float, default=0.03, help=f"the share of samples hit {default}"
-    )
-    parser.add_argument("--runs", type=int, default=20, help=f"1 to 1000 {default}")
-    parser.add_argument("--seed", type=int, default=0, help=default)
+    add = parser.add_argument
+    add("--plot", type=picture, default="adapteq-demo.png", help=f"where to save it {DEFAULT}")
+    add("--channel", choices=CHANNELS, default="H1", help=DEFAULT)
+    add("--impulse-rate", type=within(float, 0, 1), default=0.03, help=f"of samples {DEFAULT}")
+    add_runs(parser, 20, 1, 1000)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -42,8 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..experiments.charts import Chart, Panel
 
-    first = whole_number("--seed", arguments.seed, 0, 2**32)
-    seeds = range(first, first + whole_number("--runs", arguments.runs, 1, 1000))
+    seeds = range(arguments.seed, arguments.seed + arguments.runs)
     channel = CHANNELS[arguments.channel]
     runs = [
         demo_link.run_flowgraph(channel, arguments.impulse_rate, seed)

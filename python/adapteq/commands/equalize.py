@@ -12,14 +12,14 @@ import argparse
 import ast
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from ..recording import constellations, readers, report, symbols
-from ..recording.job import Settings, equalize_recording
+from ..recording.job import equalize_recording
 from ..recording.output import SymbolWriter, create_outputs
+from ._options import within
 
 #: Options that go to the equalizer under their own names: type and help.
 _BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
@@ -33,6 +33,8 @@ _BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
     "loss_order": (int, "for neural (default: 1, cross-entropy)"),
     "weights_file": (str, "for neural: start from these weights"),
 }
+_SET_BY_OPTIONS = {"sps", "constellation", "dtype", "rule", "weights_file", "save_file"}
+_SET_BY_OPTIONS |= {"training_sequence", "training_start_tag", "frame"}
 _METAVARS = {int: "N", float: "X", str: "FILE"}
 _PLOT_FORMATS = ("png", "svg", "pdf")
 
@@ -47,11 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FORMAT",
         help=f"one of {', '.join(readers.FORMATS)} (default: from the suffix)",
     )
-    add("--sps", type=_within(int, 1, 64), default=1, help="samples a symbol (default: 1)")
+    add("--sps", type=within(int, 1, 64), default=1, help="samples a symbol (default: 1)")
     add("--suppress", action="store_true", help="repair impulses first; needs oversampling")
     add(
         "--matched-filter",
-        type=_within(float, 0, 1),
+        type=within(float, 0, 1),
         metavar="ROLLOFF",
         help="then apply a root-raised-cosine filter",
     )
@@ -61,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--symbols", metavar="FILE", help="all sent symbols, training included, to count errors")
     add(
         "--training-length",
-        type=_within(int, 1, symbols.MAX_TRAINING),
+        type=within(int, 1, symbols.MAX_TRAINING),
         metavar="N",
         help="train on the first N symbols of --training, or else of --symbols",
     )
@@ -80,20 +82,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--training-start",
-        type=_within(int, 0, 2**62),
+        type=within(int, 0, 2**62),
         action="append",
         metavar="SAMPLE",
         help="train from this sample instead of searching; may be repeated",
     )
     add(
         "--min-match",
-        type=_within(float, 0.01, 1),
+        type=within(float, 0.01, 1),
         metavar="SHARE",
         help="of the power that the sequence must explain to count as found (default: automatic)",
     )
     add(
         "--burst-length",
-        type=_within(int, 1, 2**40),
+        type=within(int, 1, 2**40),
         metavar="N",
         help="keep and score only N symbols from each start, training included",
     )
@@ -163,7 +165,9 @@ def run(arguments: argparse.Namespace) -> None:
             SymbolWriter(files[arguments.output], recording.dtype) if arguments.output else None
         )
 
-        result = equalize_recording(recording, sent, _settings(arguments), writer)
+        options = {name: getattr(arguments, name) for name in _BLOCK_OPTIONS}
+        given = {name: value for name, value in options.items() if value is not None}
+        result = equalize_recording(recording, sent, arguments, given | dict(arguments.set), writer)
 
         if arguments.plot:
             from ..recording import plot
@@ -183,76 +187,34 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"adapteq equalize: warning: {warning}", file=sys.stderr)
 
 
-def _check(arguments: argparse.Namespace) -> None:
+def _check(given: argparse.Namespace) -> None:
     """Refuse options that do not go together, before any file is opened."""
-    given = arguments
-    is_trained = given.training or (given.symbols and given.training_length)
-    paths = (given.input, given.training, given.symbols, given.known)
-    faults = {
-        f"the name {given.input} tells no format; give --format ({', '.join(readers.FORMATS)})": (
-            given.format or readers.format_of(given.input)
-        )
-        not in readers.FORMATS,
-        "give --training, or --symbols with --training-length, or --blind": not is_trained
-        and not given.blind,
-        "--blind needs --constellation, and takes no known symbols": given.blind
-        and (not given.constellation or given.training or given.symbols),
-        "--save-weights needs --rule neural": given.save_weights and given.rule != "neural",
-        "--known needs --symbols": given.known and not given.symbols,
-        "--keep-lead-in and --burst-length exclude each other": given.keep_lead_in
-        and given.burst_length,
-        "--matched-filter needs an --sps of 2 or more": given.matched_filter is not None
-        and given.sps < 2,
-        "only one file can come from standard input": paths.count("-") > 1,
-        f"--plot must name a file that ends in .{', .'.join(_PLOT_FORMATS)}": given.plot
-        and readers.format_of(given.plot) not in _PLOT_FORMATS,
-        "standard output is a terminal; redirect it, or give -o a file": given.output == "-"
-        and sys.stdout.isatty(),
-    }
-    for message, applies in faults.items():
-        if applies:
-            raise ValueError(message)
-
-
-def _settings(arguments: argparse.Namespace) -> Settings:
-    options = {name: getattr(arguments, name) for name in _BLOCK_OPTIONS}
-    block_arguments = {name: value for name, value in options.items() if value is not None}
-    return Settings(
-        rule=arguments.rule,
-        block_arguments=block_arguments | dict(arguments.set),
-        sps=arguments.sps,
-        suppress=arguments.suppress,
-        rolloff=arguments.matched_filter,
-        starts=arguments.training_start or ([0] if arguments.blind else None),
-        min_match=arguments.min_match,
-        burst_length=arguments.burst_length,
-        keep_lead_in=arguments.keep_lead_in,
-        check_constellation=not arguments.constellation and not arguments.symbols,
-        show_progress=not arguments.quiet,
-    )
-
-
-def _within(kind: type, lowest: float, highest: float) -> Callable[[str], Any]:
-    def number(text: str) -> Any:
-        if not lowest <= (value := kind(text)) <= highest:
-            raise argparse.ArgumentTypeError(f"{text} is not from {lowest} to {highest}")
-        return value
-
-    return number
+    if (given.format or readers.format_of(given.input)) not in readers.FORMATS:
+        formats = ", ".join(readers.FORMATS)
+        raise ValueError(f"the name {given.input} tells no format; give --format ({formats})")
+    if not (given.training or (given.symbols and given.training_length) or given.blind):
+        raise ValueError("give --training, or --symbols with --training-length, or --blind")
+    if given.blind and (not given.constellation or given.training or given.symbols):
+        raise ValueError("--blind needs --constellation, and takes no known symbols")
+    if given.save_weights and given.rule != "neural":
+        raise ValueError("--save-weights needs --rule neural")
+    if given.known and not given.symbols:
+        raise ValueError("--known needs --symbols")
+    if given.keep_lead_in and given.burst_length:
+        raise ValueError("--keep-lead-in and --burst-length exclude each other")
+    if given.matched_filter is not None and given.sps < 2:
+        raise ValueError("--matched-filter needs an --sps of 2 or more")
+    if (given.input, given.training, given.symbols, given.known).count("-") > 1:
+        raise ValueError("only one file can come from standard input")
+    if given.plot and readers.format_of(given.plot) not in _PLOT_FORMATS:
+        raise ValueError(f"--plot must name a file that ends in .{', .'.join(_PLOT_FORMATS)}")
+    if given.output == "-" and sys.stdout.isatty():
+        raise ValueError("standard output is a terminal; redirect it, or give -o a file")
 
 
 def _assignment(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
-    if name in (
-        "sps",
-        "constellation",
-        "training_sequence",
-        "training_start_tag",
-        "dtype",
-        "rule",
-        "weights_file",
-        "save_file",
-    ):
+    if name in _SET_BY_OPTIONS:
         raise argparse.ArgumentTypeError(f"{name} is set by the other options")
     try:
         return name, ast.literal_eval(value)

@@ -1,32 +1,20 @@
 """Check the claims of both papers, and draw their figures.
 
 Runs the experiments of Kim and Kwon (2023) and of Oh on the C++ kernels, prints each claim
-beside the measurement, and writes every figure as PNG and its numbers as CSV.
+beside the measurement, and writes every figure as PNG and its numbers as CSV, into a folder.
+The neural equalizer gets a hundredth of the runs, and at least 2.
 """
 
 import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from ..prototype.core.checks import whole_number
+from ._options import DEFAULT, add_runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("adapteq-reproduce"),
-        help="the folder for figures and numbers (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--runs",
-        type=int,
-        default=500,
-        help="runs of each linear rule, 2 to 5000; the neural equalizer gets a hundredth as many, "
-        "and at least 2 (default: %(default)s)",
-    )
-    parser.add_argument("--seed", type=int, default=0, help="(default: %(default)s)")
+    parser.add_argument("-o", "--output", type=Path, default="adapteq-reproduce", help=DEFAULT)
+    add_runs(parser, 500, 2, 5000)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,8 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..experiments import figures, learning, report, saturation, wrong_saturation
 
-    runs = whole_number("--runs", arguments.runs, 2, 5000)
-    seed, folder = whole_number("--seed", arguments.seed, 0, 2**32), arguments.output
+    runs, seed, folder = arguments.runs, arguments.seed, arguments.output
     folder.mkdir(parents=True, exist_ok=True)
 
     results: dict[learning.Setup, learning.Results] = defaultdict(dict)

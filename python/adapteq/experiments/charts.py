@@ -1,6 +1,6 @@
 """Line charts that are saved together with their numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,10 +15,13 @@ class Panel:
     title: str
     x: np.ndarray
     lines: dict[str, np.ndarray]
-    """In the same order in every panel of a chart, so that the colours agree."""
+    """In the same order in every panel of a chart, so that the colours agree.
+
+    A rate with its confidence interval has three columns: mean, low and high.
+    """
     levels: dict[str, float] = field(default_factory=dict)
     """Horizontal dashed lines, such as bounds."""
-    settings: dict[str, object] = field(default_factory=dict)
+    settings: Mapping[str, object] = field(default_factory=dict)
     """For `Axes.set`."""
 
 
@@ -31,15 +34,23 @@ class Chart:
 
     def draw(self, path: Path) -> None:
         height, width = len(self.rows), len(self.rows[0])
-        figure = Figure(figsize=(max(9, 4.8 * width), 1 + 3.8 * height), layout="constrained")
+        figure = Figure(figsize=(max(9, 5.4 * width), 1 + 3.8 * height), layout="constrained")
         figure.suptitle(self.title)
         grid = figure.subplots(height, width, squeeze=False)
         for axes, panel in zip(grid.flat, self._panels(), strict=True):
             for name, values in panel.lines.items():
-                axes.plot(panel.x, values, label=name, linewidth=1.2)
+                if values.ndim == 1:
+                    axes.plot(panel.x, values, label=name, linewidth=1.2)
+                    continue
+                mean, low, high = values.T
+                (line,) = axes.plot(panel.x, np.where(mean > 0, mean, np.nan), ".-", label=name)
+                colour = line.get_color()
+                axes.vlines(panel.x, np.where(mean > 0, low, high), high, colour)
+                axes.plot(panel.x, np.where(mean > 0, np.nan, high), "v", c=colour, mfc="none")
             for index, (name, level) in enumerate(panel.levels.items()):
                 axes.axhline(level, label=name, color="black", linewidth=0.8, ls=("--", ":")[index])
-            axes.set(title=panel.title, xlabel=self.x_label, ylabel=self.y_label, **panel.settings)
+            axes.set(**{"xlabel": self.x_label, "ylabel": self.y_label, **panel.settings})
+            axes.set_title(panel.title, size="medium")
             axes.grid(alpha=0.3)
         for axes in grid[:, -1]:
             axes.legend(loc="best", fontsize="small")

@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -55,8 +55,7 @@ SCENARIOS = {
 }
 
 
-@dataclass(frozen=True)
-class ErrorRate:
+class ErrorRate(NamedTuple):
     """The mean over runs, with its 95% confidence interval."""
 
     mean: float
@@ -89,7 +88,7 @@ def compare(scenario: Scenario, runs: Sequence[links.Link]) -> dict[str, ErrorRa
     blanked = [{**one, "threshold": limit} for one in stock for limit in BLANKING_THRESHOLDS]
     receivers: dict[str, tuple[Callable[..., np.ndarray], list[dict[str, Any]]]] = {
         "smzep_equalizer": (_linear, [{}]),
-        "suppressor + smzep": (_suppressed, [{}]),
+        "suppressor + smzep": (partial(_linear, repairs=True), [{}]),
         "mlse_equalizer": (_detector, [{}]),
         "stock equalizer": (_stock, stock),
         "blanker + stock": (_stock, blanked),
@@ -129,13 +128,9 @@ def _known(link: links.Link) -> dict[str, Any]:
     return {"constellation": link.constellation, "training_sequence": training}
 
 
-def _linear(scenario: Scenario, link: links.Link) -> np.ndarray:
-    samples = scenario.front_end(link.samples)
+def _linear(scenario: Scenario, link: links.Link, repairs: bool = False) -> np.ndarray:
+    samples = scenario.front_end(suppress(link.samples) if repairs else link.samples)
     return equalize(samples, num_taps=scenario.num_taps, sps=link.sps, **_known(link)).symbols
-
-
-def _suppressed(scenario: Scenario, link: links.Link) -> np.ndarray:
-    return _linear(scenario, replace(link, samples=suppress(link.samples)))
 
 
 def _detector(scenario: Scenario, link: links.Link) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import metrics
 from . import learning, saturation, wrong_saturation
-from .claims import CLAIMS, TOLERANCES
+from .claims import TOLERANCES, check
 from .learning import CHANNELS, FULL_RULES, FULL_WINDOW, Results, Setup
 from .tables import print_table, write_csv
 
@@ -32,17 +32,15 @@ def describe_setups(runs: int) -> None:
 
 def claims(results: dict[Setup, Results], folder: Path) -> None:
     _say(f"The paper's claims, on H1 unless stated. {TOLERANCES}")
-    shown, numbers, held = [], [], dict.fromkeys(results, 0)
-    for claim in CLAIMS:
-        shown.append([claim.text, claim.paper])
-        for setup, curves in results.items():
-            value = claim.measure(curves)
-            holds = bool(claim.holds(value))
-            held[setup] += holds
-            shown[-1].append(f"{value:{claim.style}} {'holds' if holds else 'FAILS'}")
-            numbers.append((claim.text, claim.paper, setup.name, f"{value:.6g}", holds))
-    shown.append(["claims that hold", "", *(f"{n} of {len(CLAIMS)}" for n in held.values())])
-    print_table(["claim", "paper", *(setup.name for setup in results)], shown)
+    columns = {setup.name: list(check(curves)) for setup, curves in results.items()}
+    shown, numbers = [], []
+    for row in zip(*columns.values(), strict=True):
+        cells = (f"{c.measured:{c.style}} {'holds' if c.holds else 'FAILS'}" for c in row)
+        shown.append([row[0].text, row[0].paper, *cells])
+        for name, c in zip(columns, row, strict=True):
+            numbers.append((c.text, c.paper, name, f"{c.measured:.6g}", c.holds))
+    held = (f"{sum(c.holds for c in column)} of {len(column)}" for column in columns.values())
+    print_table(["claim", "paper", *columns], [*shown, ["claims that hold", "", *held]])
     write_csv(folder / "claims.csv", ("claim", "paper", "set-up", "measured", "holds"), numbers)
 
 

@@ -1,5 +1,6 @@
 """Equalize one recording from end to end."""
 
+from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import links
 from ..array_api import Equalizer
+from ..sample_streams import Channel, Suppressor
 from . import pipeline, report
 from .bursts import Bursts, Selection
 from .output import SymbolWriter
@@ -22,23 +24,6 @@ MAX_LISTED_STARTS = 10_000
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What to do; the options of ``adapteq equalize`` explain each field."""
-
-    rule: str
-    block_arguments: dict[str, Any]
-    sps: int
-    suppress: bool
-    rolloff: float | None
-    starts: list[int] | None
-    min_match: float | None
-    burst_length: int | None
-    keep_lead_in: bool
-    check_constellation: bool
-    show_progress: bool
-
-
-@dataclass(frozen=True)
 class Result:
     """The figures, and what the plot shows."""
 
@@ -49,22 +34,23 @@ class Result:
 
 
 def equalize_recording(
-    recording: Recording, sent: SentSymbols, settings: Settings, writer: SymbolWriter | None
+    recording: Recording,
+    sent: SentSymbols,
+    options: Namespace,
+    block_arguments: dict[str, Any],
+    writer: SymbolWriter | None,
 ) -> Result:
-    """Stream the recording through the equalizer and into `writer`."""
-    sps, length = settings.sps, len(sent.training)
-    if settings.burst_length is not None and settings.burst_length < length:
+    """Stream the recording through the equalizer and into `writer`, as the options say."""
+    sps, length = options.sps, len(sent.training)
+    if options.burst_length is not None and options.burst_length < length:
         raise ValueError(
-            f"--burst-length is {settings.burst_length}, less than the {length} training symbols"
+            f"--burst-length is {options.burst_length}, less than the {length} training symbols"
         )
-    equalizer = _make_equalizer(sent, settings, recording.dtype)
-    locator = (
-        GivenStarts(settings.starts)
-        if settings.starts
-        else TrainingSearch(sent.training, sps, settings.min_match)
-    )
+    equalizer = _make_equalizer(sent, options, block_arguments, recording.dtype)
+    given = options.training_start or ([0] if options.blind else None)
+    locator = GivenStarts(given) if given else TrainingSearch(sent.training, sps, options.min_match)
     blocks = pipeline.mark_training(
-        _prepared_samples(recording, settings),
+        _prepared_samples(recording, options),
         locator,
         span=length * sps,
         history=(equalizer.delay() + 2) * sps,
@@ -72,12 +58,12 @@ def equalize_recording(
         dtype=recording.dtype,
     )
     runner = pipeline.BlockEqualizer(equalizer, length, sps)
-    bursts = Bursts(sent.training, sent.points, sps, settings.burst_length)
+    bursts = Bursts(sent.training, sent.points, sps, options.burst_length)
     scorer = Scorer(
         sent,
         bursts,
-        gives_decisions=settings.rule in ("mlse", "neural"),
-        checks_constellation=settings.check_constellation,
+        gives_decisions=options.rule in ("mlse", "neural"),
+        checks_constellation=not options.constellation and not options.symbols,
     )
 
     starts: list[int] = []
@@ -85,7 +71,7 @@ def equalize_recording(
     for block, output in pipeline.equalize_blocks(blocks, runner):
         bursts.advance(block, output)
         scorer.update(len(output), block.is_last)
-        kept = output if settings.keep_lead_in else bursts.kept_output()
+        kept = output if options.keep_lead_in else bursts.kept_output()
         if writer:
             writer.write(kept)
         starts += block.starts[: MAX_LISTED_STARTS - len(starts)].tolist()
@@ -95,13 +81,13 @@ def equalize_recording(
 
     taps = runner.taps
     if taps is not None:  # the feedback taps come last, and are no part of the input's filter
-        taps = taps[: len(taps) - int(settings.block_arguments.get("num_feedback_taps", 0))]
+        taps = taps[: len(taps) - int(block_arguments.get("num_feedback_taps", 0))]
     summary = {
         "input": recording.name,
         "sample_type": "complex" if recording.dtype.kind == "c" else "real",
         "samples": num_samples,
         "sps": sps,
-        "rule": settings.rule,
+        "rule": options.rule,
         "constellation": sent.constellation_name,
         "points": report.numbers(sent.points),
         "training_length": length,
@@ -109,7 +95,7 @@ def equalize_recording(
         "starts": starts,
         "output_symbols": num_symbols,
         # The sequence detector repeats the training symbols as they were given.
-        "training": report.scores(scorer.training, has_after=settings.rule != "mlse"),
+        "training": report.scores(scorer.training, has_after=options.rule != "mlse"),
         "payload": report.scores(scorer.payload),
         "taps": None if runner.taps is None else report.numbers(runner.taps),
         "warnings": scorer.warnings() + _cut_bursts(bursts, num_symbols),
@@ -117,35 +103,33 @@ def equalize_recording(
     return Result(summary, scorer.excerpt(), taps, equalizer)
 
 
-def _make_equalizer(sent: SentSymbols, settings: Settings, dtype: np.dtype) -> Equalizer:
+def _make_equalizer(
+    sent: SentSymbols, options: Namespace, block_arguments: dict[str, Any], dtype: np.dtype
+) -> Equalizer:
     arguments: dict[str, Any] = {"constellation": sent.points}
     if len(sent.training):
         arguments |= {"training_sequence": sent.training, "training_start_tag": "training"}
-    if settings.rule != "mlse":
+    if options.rule != "mlse":
         # The block's 11 taps would span less than two symbols at a high sps.
-        arguments |= {"sps": settings.sps, "num_taps": max(11, 5 * settings.sps + 1)}
+        arguments |= {"sps": options.sps, "num_taps": max(11, 5 * options.sps + 1)}
     try:
-        return Equalizer(settings.rule, dtype, **arguments | settings.block_arguments)
+        return Equalizer(options.rule, dtype, **arguments | block_arguments)
     except TypeError:
-        given = ", ".join(f"{name}={value!r}" for name, value in settings.block_arguments.items())
-        raise ValueError(f"rule {settings.rule} does not take all of these: {given}") from None
+        given = ", ".join(f"{name}={value!r}" for name, value in block_arguments.items())
+        raise ValueError(f"rule {options.rule} does not take all of these: {given}") from None
 
 
-def _prepared_samples(recording: Recording, settings: Settings) -> Iterator[NDArray]:
+def _prepared_samples(recording: Recording, options: Namespace) -> Iterator[NDArray]:
     """Return the blocks that the equalizer gets; each sample keeps its index."""
     blocks, dtype = recording.blocks(pipeline.BLOCK_SIZE), recording.dtype
-    if settings.show_progress:
+    if not options.quiet:
         blocks = _with_progress(blocks, recording.length)
-    if settings.suppress:
-        from .. import Suppressor
-
+    if options.suppress:
         suppressor = Suppressor(dtype=dtype)
         blocks = pipeline.without_delay(blocks, suppressor.process, suppressor.delay(), dtype)
-    if settings.rolloff is not None:
-        taps = links.root_raised_cosine(settings.sps, settings.rolloff)
-        blocks = pipeline.without_delay(
-            blocks, pipeline.fir_filter(taps, dtype), len(taps) // 2, dtype
-        )
+    if options.matched_filter is not None:
+        taps = links.root_raised_cosine(options.sps, options.matched_filter)
+        blocks = pipeline.without_delay(blocks, Channel(taps, dtype).process, len(taps) // 2, dtype)
     return blocks
 
 

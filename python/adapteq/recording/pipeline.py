@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array_api import Equalizer
-from .search import REACH, Locator
+from .search import REACH, GivenStarts, TrainingSearch
 
 #: Samples in a block: enough to make Python's share small, few enough to stay in the cache.
 BLOCK_SIZE = 2**19
@@ -42,22 +42,13 @@ def without_delay(
         delay = max(delay - len(output), 0)
 
 
-def fir_filter(taps: NDArray, dtype: np.dtype) -> Callable[[NDArray], NDArray]:
-    """Return a streaming filter with real taps."""
-    history = np.zeros(len(taps) - 1, dtype)
-    taps = taps.astype(np.float32)
-
-    def process(block: NDArray) -> NDArray:
-        nonlocal history
-        samples = np.concatenate([history, block])
-        history = samples[len(block) :]
-        return np.convolve(samples, taps, "valid")
-
-    return process
-
-
 def mark_training(
-    blocks: Iterable[NDArray], locator: Locator, span: int, history: int, sps: int, dtype: np.dtype
+    blocks: Iterable[NDArray],
+    locator: GivenStarts | TrainingSearch,
+    span: int,
+    history: int,
+    sps: int,
+    dtype: np.dtype,
 ) -> Iterator[Block]:
     """Hold samples back until it is known where in them training starts.
 

@@ -5,8 +5,6 @@ is then judged by its *match*: the share of the received power that the sequence
 the best short channel and carrier offset, with impulses left out.
 """
 
-from typing import Protocol
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,22 +22,6 @@ _GROUP = 16
 _SHARE_OF_BEST = 0.5
 
 
-class Locator(Protocol):
-    """Says where training starts."""
-
-    def locate(
-        self, samples: NDArray, origin: int, begin: int, end: int, last: bool
-    ) -> tuple[NDArray, int]:
-        """Return the starts from `begin` on, and the index before which there are no others.
-
-        Indices count from the stream's start, and ``samples[0]`` has index `origin`. The samples
-        hold a whole sequence after every index before `end`, with `REACH` symbols to spare.
-        """
-
-    def explain_absence(self) -> str:
-        """Say why no start was found."""
-
-
 class GivenStarts:
     """Starts that the user knows."""
 
@@ -49,13 +31,17 @@ class GivenStarts:
     def locate(
         self, samples: NDArray, origin: int, begin: int, end: int, last: bool
     ) -> tuple[NDArray, int]:
-        """See `Locator`."""
+        """Return the starts from `begin` on, and the index before which there are no others.
+
+        Indices count from the stream's start, and ``samples[0]`` has index `origin`. The samples
+        hold a whole sequence after every index before `end`, with `REACH` symbols to spare.
+        """
         if last and self._starts[-1] >= end:
             raise ValueError(self.explain_absence())
         return self._starts[(begin <= self._starts) & (self._starts < end)], end
 
     def explain_absence(self) -> str:
-        """See `Locator`."""
+        """Say why no start was found."""
         return (
             f"the recording ends before the training that starts at sample {self._starts[-1]} does"
         )
@@ -105,7 +91,7 @@ class TrainingSearch:
     def locate(
         self, samples: NDArray, origin: int, begin: int, end: int, last: bool
     ) -> tuple[NDArray, int]:
-        """See `Locator`."""
+        """See `GivenStarts`."""
         if end <= self._resume:
             return np.zeros(0, np.int64), begin
         peaks, settled = self._correlator.find_peaks(
@@ -118,7 +104,7 @@ class TrainingSearch:
         return starts, max(begin, self._resume - REACH * self._sps)
 
     def explain_absence(self) -> str:
-        """See `Locator`."""
+        """See `GivenStarts`."""
         best = f" (best match {self._best_refused:.2f}; it needs {self._min_match:.2f} throughout)"
         return (
             f"the training sequence is not in the recording{best if self._best_refused else ''}; "
