@@ -5,7 +5,7 @@ import inspect
 
 import numpy as np
 import pytest
-from gnuradio import adapteq
+from gnuradio import adapteq, digital
 from gnuradio.adapteq import array_api, rules
 
 
@@ -37,3 +37,35 @@ def test_a_wrong_argument_is_named(rule, name, value):
 def test_the_docstrings_examples_hold():
     result = doctest.testmod(array_api)
     assert result.attempted and not result.failed
+
+
+LEVELS = np.array([-3, -1, 1, 3])
+TYPED = np.add.outer(LEVELS, 1j * LEVELS).ravel()
+
+
+def normalised(points, how=digital.constellation.AMPLITUDE_NORMALIZATION):
+    return digital.constellation_calcdist(list(points), [], 4, 1, how)
+
+
+def assert_decodes(preamble_as_given, preamble_as_sent, constellation):
+    points = np.array(constellation.points())
+    payload = np.random.default_rng(1).choice(points, 500)
+    x = np.convolve(np.concatenate([preamble_as_sent, payload]), [1, 0.2j])[:-1]
+    frame = adapteq.Frame([adapteq.Known(preamble_as_given), adapteq.Data(None, constellation)])
+    np.testing.assert_allclose(frame.segments[0].symbols, preamble_as_sent, 1e-5)
+    known = {"constellation": constellation, "training_sequence": preamble_as_given}
+    symbols = adapteq.equalize(x, "rmc", **known).symbols
+    assert adapteq.metrics.mse_db(symbols[-500:-10], payload[:-10]) < -30
+
+
+@pytest.mark.parametrize("how", ["AMPLITUDE", "POWER", "NO"])
+def test_training_typed_like_a_normalised_objects_points_is_scaled_with_them(how):
+    constellation = normalised(TYPED, getattr(digital.constellation, f"{how}_NORMALIZATION"))
+    indices = np.random.default_rng(0).integers(16, size=200)
+    assert_decodes(TYPED[indices], np.array(constellation.points())[indices], constellation)
+
+
+@pytest.mark.parametrize("points", [[-1, 1], [-2, 2], [1 + 1j, -1 - 1j], 1.5 * adapteq.QAM16])
+def test_a_preamble_at_another_power_is_left_as_it_is(points):
+    preamble = np.random.default_rng(0).choice(points, 200)
+    assert_decodes(preamble, preamble, normalised(TYPED))

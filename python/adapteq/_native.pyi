@@ -807,6 +807,10 @@ class impulse_repairer_cc:
         """
         Start a new stream.
         """
+def _normalising_factor(constellation: gnuradio.digital.digital_python.constellation) -> float:
+    """
+    What the object multiplied the points by that it was made from.
+    """
 def adaptive_algorithm_smee(constellation: gnuradio.digital.digital_python.constellation = None, step_size: float | None = None, kernel_size: float | None = None) -> adaptive_algorithm:
     """
     The rule for digital.linear_equalizer and digital.decision_feedback_equalizer.

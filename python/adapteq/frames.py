@@ -1,11 +1,12 @@
 """Frames: which symbols of a link are known, and what the others may be."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, cast
 
 import numpy as np
+from gnuradio import digital
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
@@ -14,7 +15,11 @@ from .constellations import points_of
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """Symbols that the receiver knows, as they are sent. They need not be constellation points."""
+    """Symbols that the receiver knows, as they are sent. They need not be constellation points.
+
+    If they are the points as typed into a `digital.constellation` of the frame, which normalised
+    them, they are scaled with them.
+    """
 
     symbols: ArrayLike
 
@@ -56,8 +61,32 @@ class Frame:
             raise ValueError(
                 f"segments is {self.segments!r:.60}, but must be a list of Known and Data"
             )
-        object.__setattr__(self, "segments", tuple(self.segments))
         _native.check_frame(self)
+        used = {id(p.constellation): p.constellation for p in self.segments if isinstance(p, Data)}
+        segments = [
+            Known(as_sent(part.symbols, used.values())) if isinstance(part, Known) else part
+            for part in self.segments
+        ]
+        object.__setattr__(self, "segments", tuple(segments))
+
+
+def as_sent(known: ArrayLike, constellations: Iterable[Any]) -> ArrayLike:
+    """Scale known symbols that are the points as typed into a normalising constellation object.
+
+    Symbols that are not, or whose power is then further from the data's, were sent as they are.
+    """
+    for given in constellations:
+        if not isinstance(given, digital.constellation) or np.size(known) == 0:
+            continue
+        factor, points = _native._normalising_factor(given), np.array(given.points())
+        values, power = np.unique(known) * factor, np.mean(abs(points) ** 2)
+        # Typed numbers are often rounded to three digits.
+        if all(abs(points - value).min() < 2e-3 * np.sqrt(power) for value in values):
+            scaled = np.asarray(known) * factor
+            before, after = (np.mean(np.abs(x) ** 2) / power for x in (known, scaled))
+            if after > 0 and abs(np.log(after)) < abs(np.log(before)):
+                return scaled
+    return known
 
 
 def frame_of(frame: Frame | None, training_sequence: ArrayLike | None, constellation: Any) -> Frame:

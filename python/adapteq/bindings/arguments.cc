@@ -3,6 +3,8 @@
 
 #include "kernel/core/checks.h"
 
+#include <gnuradio/digital/constellation.h>
+
 #include <climits>
 
 namespace gr::adapteq::bindings {
@@ -88,7 +90,17 @@ kernel::frame<T> frame_from(const py::object& given)
     return frame;
 }
 
+/// GNU Radio keeps the factor for derived classes only.
+struct normalised_constellation : digital::constellation {
+    static float factor(const digital::constellation& of)
+    {
+        return of.*&normalised_constellation::d_scalefactor;
+    }
+};
+
 const registration frames([](py::module_& module) {
+    module.def("_normalising_factor", &normalised_constellation::factor, "constellation"_a,
+               "What the object multiplied the points by that it was made from.");
     module.def(
         "check_frame",
         [](const py::object& frame) {
@@ -106,9 +118,11 @@ link_from(double sps, const py::object& constellation, const py::object& trainin
 {
     kernel::require(frame.is_none() || constellation.is_none(), "constellation", "given",
                     "left out with a frame");
+    const py::object as_sent = py::module_::import("gnuradio.adapteq.frames").attr("as_sent");
+    const py::array typed = to_array(values_of<T>("training_sequence", training_sequence));
     return {whole_number("sps", sps),
             points_of<T>(constellation),
-            values_of<T>("training_sequence", training_sequence),
+            values_of<T>("training_sequence", as_sent(typed, py::make_tuple(constellation))),
             training_start_tag,
             adapt_after_training,
             frame.is_none() ? std::nullopt : std::optional(frame_from<T>(frame))};
