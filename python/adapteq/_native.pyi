@@ -4,7 +4,7 @@ import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'adaptive_kernel_cc', 'adaptive_kernel_ff', 'channel_filter_cc', 'channel_filter_ff', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_repairer_cc', 'impulse_repairer_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'lms_kernel_cc', 'lms_kernel_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'mlse_kernel_cc', 'mlse_kernel_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'neural_kernel_cc', 'neural_kernel_ff', 'noise_generator_c', 'noise_generator_f', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'rmc_kernel_cc', 'rmc_kernel_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smee_kernel_cc', 'smee_kernel_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'smzep_kernel_cc', 'smzep_kernel_ff', 'symbol_block_cc', 'symbol_block_ff', 'symbol_kernel_cc', 'symbol_kernel_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -12,42 +12,6 @@ class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python
     def delay(self) -> int:
         """
         The delay, in output items.
-        """
-class symbol_kernel_ff:
-    """
-    An equalizer without a scheduler; see Equalizer.
-    """
-    def delay(self) -> int:
-        """
-        Output k estimates symbol k - delay().
-        """
-    def output_names(self) -> list[str]:
-        """
-        The outputs, in the order of the block's ports.
-        """
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]] | None, training_starts: list[int], outputs: list[str], out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None = None) -> dict:
-        """
-        Return the symbols and the named optional outputs.
-        """
-    def process_if_plain(self, samples: typing.Any, reference: typing.Any) -> typing.Any:
-        """
-        Return the symbols, or None if the arrays need converting or checking.
-        """
-    def reset(self) -> None:
-        """
-        Forget the stream and all that was learnt. Settings stay.
-        """
-    def set_adapt(self, adapt: bool) -> None:
-        """
-        Switch adaptation on or off from the next output.
-        """
-    def sps(self) -> int:
-        """
-        Samples a symbol.
-        """
-    def status(self) -> dict:
-        """
-        The outputs so far, the lock, the running error in dB and more.
         """
 class symbol_block_ff(delaying_block):
     """
@@ -60,42 +24,6 @@ class symbol_block_ff(delaying_block):
     def set_adapt(self, adapt: bool) -> None:
         """
         Switch adaptation on or off from the next output.
-        """
-    def status(self) -> dict:
-        """
-        The outputs so far, the lock, the running error in dB and more.
-        """
-class symbol_kernel_cc:
-    """
-    An equalizer without a scheduler; see Equalizer.
-    """
-    def delay(self) -> int:
-        """
-        Output k estimates symbol k - delay().
-        """
-    def output_names(self) -> list[str]:
-        """
-        The outputs, in the order of the block's ports.
-        """
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]], reference: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]] | None, training_starts: list[int], outputs: list[str], out: numpy.ndarray[typing.Any, numpy.dtype[typing.Any]] | None = None) -> dict:
-        """
-        Return the symbols and the named optional outputs.
-        """
-    def process_if_plain(self, samples: typing.Any, reference: typing.Any) -> typing.Any:
-        """
-        Return the symbols, or None if the arrays need converting or checking.
-        """
-    def reset(self) -> None:
-        """
-        Forget the stream and all that was learnt. Settings stay.
-        """
-    def set_adapt(self, adapt: bool) -> None:
-        """
-        Switch adaptation on or off from the next output.
-        """
-    def sps(self) -> int:
-        """
-        Samples a symbol.
         """
     def status(self) -> dict:
         """
@@ -145,57 +73,9 @@ class adaptive_equalizer_ff(symbol_block_ff):
         """
         The taps for the next output: newest sample first, then the feedback taps.
         """
-class adaptive_kernel_ff(symbol_kernel_ff):
-    """
-    The same without a scheduler.
-    """
-    def set_kernel_size(self, kernel_size: float | None) -> None:
-        """
-        None tunes it.
-        """
-    def set_step_size(self, step_size: float | None) -> None:
-        """
-        None tunes it.
-        """
-    def set_taps(self, taps: typing.Any) -> None:
-        """
-        Replace the taps with as many others.
-        """
-    def set_tracking_step_size(self, tracking_step_size: float | None) -> None:
-        """
-        None is a tenth of step_size.
-        """
-    def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
-        """
-        The taps for the next output: newest sample first, then the feedback taps.
-        """
 class adaptive_equalizer_cc(symbol_block_cc):
     """
     The block that smzep_equalizer, smee_equalizer, lms_equalizer and rmc_equalizer make.
-    """
-    def set_kernel_size(self, kernel_size: float | None) -> None:
-        """
-        None tunes it.
-        """
-    def set_step_size(self, step_size: float | None) -> None:
-        """
-        None tunes it.
-        """
-    def set_taps(self, taps: typing.Any) -> None:
-        """
-        Replace the taps with as many others.
-        """
-    def set_tracking_step_size(self, tracking_step_size: float | None) -> None:
-        """
-        None is a tenth of step_size.
-        """
-    def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
-        """
-        The taps for the next output: newest sample first, then the feedback taps.
-        """
-class adaptive_kernel_cc(symbol_kernel_cc):
-    """
-    The same without a scheduler.
     """
     def set_kernel_size(self, kernel_size: float | None) -> None:
         """
@@ -235,68 +115,6 @@ class impulsive_noise_source_f(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_
     def burst_length(self) -> float:
         """
         The setting's present value.
-        """
-    def impulse_rate(self) -> float:
-        """
-        The setting's present value.
-        """
-    def impulse_variance(self) -> float:
-        """
-        The setting's present value.
-        """
-    def reset(self) -> None:
-        """
-        Start the same noise again.
-        """
-    def scale(self) -> float:
-        """
-        The setting's present value.
-        """
-    def set_alpha(self, alpha: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_background_variance(self, background_variance: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_burst_length(self, burst_length: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_impulse_rate(self, impulse_rate: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_impulse_variance(self, impulse_variance: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_scale(self, scale: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-class noise_generator_f:
-    """
-    The kernel behind NoiseSource.
-    """
-    def __init__(self, impulse_rate: float = 0.03, impulse_variance: float = 50.0, background_variance: float = 0.001, seed: typing.Any = 0, burst_length: float = 1.0, model: str = 'bernoulli_gaussian', alpha: float = 1.5, scale: float = 0.1) -> None:
-        ...
-    def alpha(self) -> float:
-        """
-        The setting's present value.
-        """
-    def background_variance(self) -> float:
-        """
-        The setting's present value.
-        """
-    def burst_length(self) -> float:
-        """
-        The setting's present value.
-        """
-    def generate(self, count: float) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
-        """
-        Return the next samples.
         """
     def impulse_rate(self) -> float:
         """
@@ -397,96 +215,12 @@ class impulsive_noise_source_c(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_
         """
         Change the setting from the next sample.
         """
-class noise_generator_c:
-    """
-    The kernel behind NoiseSource.
-    """
-    def __init__(self, impulse_rate: float = 0.03, impulse_variance: float = 50.0, background_variance: float = 0.001, seed: typing.Any = 0, burst_length: float = 1.0, model: str = 'bernoulli_gaussian', alpha: float = 1.5, scale: float = 0.1) -> None:
-        ...
-    def alpha(self) -> float:
-        """
-        The setting's present value.
-        """
-    def background_variance(self) -> float:
-        """
-        The setting's present value.
-        """
-    def burst_length(self) -> float:
-        """
-        The setting's present value.
-        """
-    def generate(self, count: float) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
-        """
-        Return the next samples.
-        """
-    def impulse_rate(self) -> float:
-        """
-        The setting's present value.
-        """
-    def impulse_variance(self) -> float:
-        """
-        The setting's present value.
-        """
-    def reset(self) -> None:
-        """
-        Start the same noise again.
-        """
-    def scale(self) -> float:
-        """
-        The setting's present value.
-        """
-    def set_alpha(self, alpha: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_background_variance(self, background_variance: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_burst_length(self, burst_length: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_impulse_rate(self, impulse_rate: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_impulse_variance(self, impulse_variance: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
-    def set_scale(self, scale: float) -> None:
-        """
-        Change the setting from the next sample.
-        """
 class fir_channel_ff(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A multipath channel: as many samples out as in, and tags stay where they are.
     """
     def __init__(self, taps: typing.Any = (0.26, 0.93, 0.26)) -> None:
         ...
-    def reset(self) -> None:
-        """
-        Forget past samples.
-        """
-    def set_taps(self, taps: typing.Any) -> None:
-        """
-        Change the taps, or their number, from the next output.
-        """
-    def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
-        """
-        The taps, newest sample first.
-        """
-class channel_filter_ff:
-    """
-    The kernel behind Channel.
-    """
-    def __init__(self, taps: typing.Any = (0.26, 0.93, 0.26)) -> None:
-        ...
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
-        """
-        Return the next outputs.
-        """
     def reset(self) -> None:
         """
         Forget past samples.
@@ -517,57 +251,9 @@ class fir_channel_cc(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.blo
         """
         The taps, newest sample first.
         """
-class channel_filter_cc:
-    """
-    The kernel behind Channel.
-    """
-    def __init__(self, taps: typing.Any = (0.26, 0.93, 0.26)) -> None:
-        ...
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
-        """
-        Return the next outputs.
-        """
-    def reset(self) -> None:
-        """
-        Forget past samples.
-        """
-    def set_taps(self, taps: typing.Any) -> None:
-        """
-        Change the taps, or their number, from the next output.
-        """
-    def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
-        """
-        The taps, newest sample first.
-        """
 class mlse_equalizer_ff(symbol_block_ff):
     """
     A sequence detector. Out: symbols; optional soft bits; optional state.
-    """
-    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
-        """
-        A sequence detector that learns the channel and the noise.
-        
-        It takes one sample a symbol. Output k is the decision on symbol k - delay().
-        
-        channel_length: the taps of the channel; where they lie is found from the training.
-        constellation: points, or a digital.constellation. A point's bits are its index.
-        training_sequence: known symbols, at least 4 for each tap. They come out as given.
-        training_start_tag: training starts at each such tag; if empty, at the first sample.
-        adapt_after_training: whether the channel and the noise are followed after the training.
-        max_states: the most survivors; a longer channel feeds its last taps back.
-        frame: a Frame, in place of constellation and training_sequence.
-        """
-    def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]:
-        """
-        The channel's taps, earliest first; zeros before training.
-        """
-    def noise(self) -> dict:
-        """
-        What has been learnt of the noise.
-        """
-class mlse_kernel_ff(symbol_kernel_ff):
-    """
-    The kernel of Equalizer('mlse').
     """
     def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
         """
@@ -617,32 +303,6 @@ class mlse_equalizer_cc(symbol_block_cc):
         """
         What has been learnt of the noise.
         """
-class mlse_kernel_cc(symbol_kernel_cc):
-    """
-    The kernel of Equalizer('mlse').
-    """
-    def __init__(self, channel_length: float = 3, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True, max_states: float = 256, sps: float = 1, frame: typing.Any = None) -> None:
-        """
-        A sequence detector that learns the channel and the noise.
-        
-        It takes one sample a symbol. Output k is the decision on symbol k - delay().
-        
-        channel_length: the taps of the channel; where they lie is found from the training.
-        constellation: points, or a digital.constellation. A point's bits are its index.
-        training_sequence: known symbols, at least 4 for each tap. They come out as given.
-        training_start_tag: training starts at each such tag; if empty, at the first sample.
-        adapt_after_training: whether the channel and the noise are followed after the training.
-        max_states: the most survivors; a longer channel feeds its last taps back.
-        frame: a Frame, in place of constellation and training_sequence.
-        """
-    def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
-        """
-        The channel's taps, earliest first; zeros before training.
-        """
-    def noise(self) -> dict:
-        """
-        What has been learnt of the noise.
-        """
 class neural_equalizer_ff(symbol_block_ff):
     """
     An online multilayer perceptron for nonlinear channels.
@@ -667,55 +327,11 @@ class neural_equalizer_ff(symbol_block_ff):
         """
         The training symbols learnt from since the link was new.
         """
-class neural_kernel_ff(symbol_kernel_ff):
-    """
-    See Equalizer("neural").
-    """
-    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
-        ...
-    def load_weights(self, path: typing.Any) -> None:
-        """
-        Read the weights of an equalizer with the same shape, delay and constellation.
-        """
-    def save_weights(self, path: typing.Any = None) -> None:
-        """
-        Write the weights as JSON, by default to save_file.
-        """
-    def set_step_size(self, step_size: float | None) -> None:
-        """
-        Set the network's step size; None lets it fall as training goes on.
-        """
-    def symbols_learnt(self) -> int:
-        """
-        The training symbols learnt from since the link was new.
-        """
 class neural_equalizer_cc(symbol_block_cc):
     """
     An online multilayer perceptron for nonlinear channels.
     
     In: samples; optional reference symbols. Out: decided symbols; optional soft bits, ln P(1) / P(0); optional state.
-    """
-    def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
-        ...
-    def load_weights(self, path: typing.Any) -> None:
-        """
-        Read the weights of an equalizer with the same shape, delay and constellation.
-        """
-    def save_weights(self, path: typing.Any = None) -> None:
-        """
-        Write the weights as JSON, by default to save_file.
-        """
-    def set_step_size(self, step_size: float | None) -> None:
-        """
-        Set the network's step size; None lets it fall as training goes on.
-        """
-    def symbols_learnt(self) -> int:
-        """
-        The training symbols learnt from since the link was new.
-        """
-class neural_kernel_cc(symbol_kernel_cc):
-    """
-    See Equalizer("neural").
     """
     def __init__(self, num_taps: float = 11, hidden_units: float = 32, loss_order: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', delay: float | None = None, sps: float = 1, loss: str = 'nce', step_size: float | None = None, adapt_after_training: bool = True, weights_file: typing.Any = '', save_file: typing.Any = '', frame: typing.Any = None) -> None:
         ...
@@ -762,25 +378,6 @@ class impulse_suppressor_ff(delaying_block):
     """
     def __init__(self) -> None:
         ...
-class impulse_repairer_ff:
-    """
-    The kernel behind Suppressor.
-    """
-    @staticmethod
-    def delay() -> int:
-        """
-        Output k is input k - delay().
-        """
-    def __init__(self) -> None:
-        ...
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.float32]]) -> tuple:
-        """
-        Return the next outputs and their marks.
-        """
-    def reset(self) -> None:
-        """
-        Start a new stream.
-        """
 class impulse_suppressor_cc(delaying_block):
     """
     Repairs samples hit by impulses; it belongs ahead of the matched filter.
@@ -788,25 +385,8 @@ class impulse_suppressor_cc(delaying_block):
     """
     def __init__(self) -> None:
         ...
-class impulse_repairer_cc:
-    """
-    The kernel behind Suppressor.
-    """
-    @staticmethod
-    def delay() -> int:
-        """
-        Output k is input k - delay().
-        """
-    def __init__(self) -> None:
-        ...
-    def process(self, samples: numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]) -> tuple:
-        """
-        Return the next outputs and their marks.
-        """
-    def reset(self) -> None:
-        """
-        Start a new stream.
-        """
+def _kernels() -> typing.Any:
+    ...
 def _normalising_factor(constellation: gnuradio.digital.digital_python.constellation) -> float:
     """
     What the object multiplied the points by that it was made from.
@@ -871,50 +451,6 @@ def lms_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
     frame: a Frame, in place of constellation and training_sequence.
     """
-def lms_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
-def lms_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
 def rmc_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.
@@ -938,50 +474,6 @@ def rmc_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing
     frame: a Frame, in place of constellation and training_sequence.
     """
 def rmc_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
-def rmc_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
-def rmc_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
     """
     An adaptive equalizer with the rule in its name.
     
@@ -1051,50 +543,6 @@ def smee_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typin
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
     frame: a Frame, in place of constellation and training_sequence.
     """
-def smee_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
-def smee_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
 def smzep_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_cc:
     """
     An adaptive equalizer with the rule in its name.
@@ -1118,50 +566,6 @@ def smzep_equalizer_cc(num_taps: float = 11, sps: float = 1, constellation: typi
     frame: a Frame, in place of constellation and training_sequence.
     """
 def smzep_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_equalizer_ff:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
-def smzep_kernel_cc(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_cc:
-    """
-    An adaptive equalizer with the rule in its name.
-    
-    Output k is computed from inputs up to sample k * sps and estimates symbol k - delay().
-    It trains on a reference, else on training_sequence, else it starts blind.
-    
-    num_taps: forward taps, one a sample; 1 to 4096 (1024 for rmc).
-    sps: samples a symbol; 1 to 64.
-    constellation: points or a digital.constellation; None is [-1, 1] or unit-power QPSK.
-    training_sequence: the symbols with which the stream, or each tagged burst, begins.
-    training_start_tag: the key of the tags that start training; empty for the first sample.
-    delay: in symbols; None centres the taps.
-    step_size, kernel_size: those of the published rule; None tunes them from the signal.
-    adapt_after_training: whether to go on learning from decisions.
-    initial_taps: newest sample first, then the feedback taps; None for zeros.
-    tracking_step_size: the step on decisions; None is a tenth of step_size.
-    num_feedback_taps: taps on past decisions.
-    track_carrier: for complex samples; None is on unless step_size is given.
-    window: the errors in each update of smzep and smee; None is 2, and at most 64.
-    frame: a Frame, in place of constellation and training_sequence.
-    """
-def smzep_kernel_ff(num_taps: float = 11, sps: float = 1, constellation: typing.Any = None, training_sequence: typing.Any = (), training_start_tag: str = '', delay: float | None = None, step_size: float | None = None, kernel_size: float | None = None, adapt_after_training: bool = True, initial_taps: typing.Any = None, tracking_step_size: float | None = None, num_feedback_taps: float = 0, track_carrier: bool | None = None, window: float | None = None, frame: typing.Any = None) -> adaptive_kernel_ff:
     """
     An adaptive equalizer with the rule in its name.
     

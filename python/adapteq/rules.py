@@ -7,9 +7,10 @@ from typing import Any
 
 from . import _native
 
+KERNELS: dict[str, Any] = vars(_native) | vars(_native._kernels())
 RULES = tuple(
     name.removesuffix("_kernel_ff")
-    for name in vars(_native)
+    for name in KERNELS
     if name.endswith("_kernel_ff") and not name.startswith(("symbol_", "adaptive_"))
 )
 
@@ -17,7 +18,7 @@ RULES = tuple(
 def _factory(rule: str, is_complex: bool) -> Callable[..., Any]:
     if rule not in RULES:
         raise ValueError(f"rule is {rule!r}, but must be one of {', '.join(sorted(RULES))}")
-    return getattr(_native, f"{rule}_kernel_{'cc' if is_complex else 'ff'}")
+    return KERNELS[f"{rule}_kernel_{'cc' if is_complex else 'ff'}"]
 
 
 @cache

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native
 from .array_api import as_samples, sample_type
 from .prototype.channel.filter import H1
+from .rules import KERNELS
 
 
 class _SampleStream:
     """Picks the real or the complex kernel, and offers its methods."""
 
-    def __init__(self, dtype: DTypeLike, real_kernel: Any, complex_kernel: Any, **arguments: Any):
+    def __init__(self, dtype: DTypeLike, real_name: str, complex_name: str, **arguments: Any):
         self.dtype = sample_type(dtype)
-        self._kernel = (complex_kernel if self.dtype.kind == "c" else real_kernel)(**arguments)
+        self._kernel = KERNELS[complex_name if self.dtype.kind == "c" else real_name](**arguments)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -33,7 +33,7 @@ class NoiseSource(_SampleStream):
     """The noise of `impulsive_noise_source_f` or `_c`, with its arguments and setters."""
 
     def __init__(self, dtype: DTypeLike = np.float32, **arguments: Any):
-        super().__init__(dtype, _native.noise_generator_f, _native.noise_generator_c, **arguments)
+        super().__init__(dtype, "noise_generator_f", "noise_generator_c", **arguments)
 
     def generate(self, count: int) -> np.ndarray:
         """Return the next `count` samples."""
@@ -46,7 +46,7 @@ class Channel(_SampleStream):
     def __init__(self, taps: ArrayLike = H1, dtype: DTypeLike | None = None):
         if dtype is None:
             dtype = np.complex64 if np.iscomplexobj(taps) else np.float32
-        super().__init__(dtype, _native.channel_filter_ff, _native.channel_filter_cc, taps=taps)
+        super().__init__(dtype, "channel_filter_ff", "channel_filter_cc", taps=taps)
 
     def process(self, x: ArrayLike) -> np.ndarray:
         """Take the next samples and return as many."""
@@ -57,7 +57,7 @@ class Suppressor(_SampleStream):
     """A streaming `impulse_suppressor_ff` or `_cc`: output k is input `k - delay()`, repaired."""
 
     def __init__(self, dtype: DTypeLike = np.float32):
-        super().__init__(dtype, _native.impulse_repairer_ff, _native.impulse_repairer_cc)
+        super().__init__(dtype, "impulse_repairer_ff", "impulse_repairer_cc")
 
     def process(self, x: ArrayLike) -> np.ndarray:
         """Take the next samples and return as many."""

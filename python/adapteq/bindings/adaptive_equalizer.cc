@@ -51,7 +51,7 @@ void def_controls(Class& target)
 
 /// Defines `name` as a function from the arguments to make(settings).
 template <class T, class Make>
-void def_factory(py::module_& module, const std::string& name, const kernel::rule_traits& rule,
+void def_factory(py::module_ module, const std::string& name, const kernel::rule_traits& rule,
                  Make make)
 {
     using object = const py::object&;
@@ -101,13 +101,13 @@ void bind(py::module_& module)
         module, typed_name<T>("adaptive_equalizer").c_str(),
         "The block that smzep_equalizer, smee_equalizer, lms_equalizer and rmc_equalizer make.");
     py::class_<core, kernel::symbol_kernel<T>, std::shared_ptr<core>> kernel_class(
-        module, typed_name<T>("adaptive_kernel").c_str(), "The same without a scheduler.");
+        kernels(), typed_name<T>("adaptive_kernel").c_str());
     def_controls<T>(block_class);
     def_controls<T>(kernel_class);
 
     for (const kernel::rule_traits& rule : kernel::adaptive_rules()) {
         def_factory<T>(module, "_equalizer", rule, &block::make);
-        def_factory<T>(module, "_kernel", rule,
+        def_factory<T>(kernels(), "_kernel", rule,
                        [](const auto& settings) { return std::make_shared<core>(settings); });
     }
 }

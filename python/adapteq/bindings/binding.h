@@ -25,6 +25,9 @@ struct registration {
     explicit registration(void (*bind)(py::module_&));
 };
 
+/// The scope of the kernels. Only the array API calls them, so they get no public name or stub.
+py::module_ kernels();
+
 /// "name_ff" or "name_cc".
 template <class T>
 std::string typed_name(const std::string& name)
@@ -53,15 +56,17 @@ py::array_t<T> to_array(const std::vector<T>& values)
     return py::array_t<T>(values.size(), values.data());
 }
 
-/// The user's own output buffer, if `size` items of T can be written to it.
-template <class T>
-py::array checked_out(const py::array& out, size_t size)
+/// Returns `size` new items, which `fill` writes while other threads may run.
+template <class T, class Fill>
+py::array_t<T> filled(size_t size, Fill fill)
 {
-    if (!array<T>::check_(out) || !out.writeable() || size_t(out.size()) < size)
-        throw std::invalid_argument("out must be a writable, contiguous array of the samples' type "
-                                    "with room for " +
-                                    std::to_string(size) + " symbols");
-    return out;
+    py::array_t<T> items(size);
+    T* const first = items.mutable_data();
+    {
+        const py::gil_scoped_release unlocked;
+        fill(first);
+    }
+    return items;
 }
 
 /// Gives a block and its kernel the same constructor; `gather` turns arguments into settings.

@@ -69,13 +69,7 @@ py::array_t<T> generate(kernel::noise_generator<T>& self, double count)
 {
     const int size = whole_number("count", count);
     kernel::require(size >= 0, "count", size, "0 or more");
-    py::array_t<T> samples(size);
-    T* output = samples.mutable_data();
-    {
-        const py::gil_scoped_release unlocked;
-        self.generate(output, size);
-    }
-    return samples;
+    return filled<T>(size, [&](T* output) { self.generate(output, size); });
 }
 
 template <class T>
@@ -88,8 +82,8 @@ void bind_noise(py::module_& module)
         module, ("impulsive_noise_source" + suffix).c_str(),
         "Impulses over a Gaussian background. `model` is 'bernoulli_gaussian', 'middleton_a' or\n"
         "'alpha_stable'; the last takes `alpha` and `scale` in place of the rate and variance.");
-    py::class_<generator, std::shared_ptr<generator>> core(
-        module, ("noise_generator" + suffix).c_str(), "The kernel behind NoiseSource.");
+    py::class_<generator, std::shared_ptr<generator>> core(kernels(),
+                                                           ("noise_generator" + suffix).c_str());
 
     const noise_settings usual;
     def_constructors(block, core, &gather_noise, "impulse_rate"_a = usual.impulse_rate,
@@ -125,13 +119,8 @@ void def_channel_controls(Class& bound)
 template <class T>
 py::array_t<T> filter(kernel::channel_filter<T>& self, const array<T>& samples)
 {
-    py::array_t<T> filtered(samples.size());
-    T* output = filtered.mutable_data();
-    {
-        const py::gil_scoped_release unlocked;
-        self.process(samples.data(), samples.size(), output);
-    }
-    return filtered;
+    return filled<T>(samples.size(),
+                     [&](T* output) { self.process(samples.data(), samples.size(), output); });
 }
 
 template <class T>
@@ -142,7 +131,7 @@ void bind_channel(py::module_& module)
         module, typed_name<T>("fir_channel").c_str(),
         "A multipath channel: as many samples out as in, and tags stay where they are.");
     py::class_<channel_filter, std::shared_ptr<channel_filter>> core(
-        module, typed_name<T>("channel_filter").c_str(), "The kernel behind Channel.");
+        kernels(), typed_name<T>("channel_filter").c_str());
     def_constructors(block, core, &gather_taps<T>, "taps"_a = py::make_tuple(0.26, 0.93, 0.26));
     def_channel_controls<T>(block);
     def_channel_controls<T>(core);

@@ -58,7 +58,7 @@ void bind_mlse(py::module_& module)
         module, typed_name<T>("mlse_equalizer").c_str(),
         "A sequence detector. Out: symbols; optional soft bits; optional state.");
     py::class_<kernel_type, kernel::symbol_kernel<T>, std::shared_ptr<kernel_type>> kernel(
-        module, typed_name<T>("mlse_kernel").c_str(), "The kernel of Equalizer('mlse').");
+        kernels(), typed_name<T>("mlse_kernel").c_str());
 
     const kernel::mlse_settings<T> defaults;
     def_constructors(block, kernel, &settings_from<T>, "channel_length"_a = defaults.channel_length,

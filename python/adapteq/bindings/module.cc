@@ -41,13 +41,16 @@ py::dict process(kernel::symbol_kernel<T>& self, const array<T>& samples,
                         "that of the samples, " + std::to_string(count));
 
     const size_t most = (count + self.link().sps - 1) / self.link().sps;
+    if (out && !(array<T>::check_(*out) && out->writeable() && size_t(out->size()) >= most))
+        throw std::invalid_argument("out must be a writable, contiguous array of the samples' type "
+                                    "with room for " +
+                                    std::to_string(most) + " symbols");
     py::dict arrays;
     std::vector<void*> buffers;
     for (const auto& port : self.ports()) {
         buffers.push_back(nullptr);
         if (buffers.size() == 1 || std::count(wanted.begin(), wanted.end(), port.name)) {
-            py::array buffer =
-                out && buffers.size() == 1 ? checked_out<T>(*out, most) : allocate<T>(port, most);
+            py::array buffer = out && buffers.size() == 1 ? *out : allocate<T>(port, most);
             buffers.back() = buffer.mutable_data();
             arrays[port.name.c_str()] = buffer;
         }
@@ -81,64 +84,60 @@ py::object process_if_plain(kernel::symbol_kernel<T>& self, py::handle samples,
     if (count % sps != 0 || known.shape(0) != input.shape(0))
         return py::none();
 
-    array<T> symbols(count / sps);
-    const std::vector<void*> buffers{symbols.mutable_data()};
-    const T* const known_symbols = reference.is_none() ? nullptr : known.data();
-    {
-        const py::gil_scoped_release unlocked;
-        self.process(input.data(), count, buffers, known_symbols);
-    }
-    return std::move(symbols);
+    return filled<T>(count / sps, [&](T* symbols) {
+        self.process(input.data(), count, {symbols}, reference.is_none() ? nullptr : known.data());
+    });
 }
 
-template <class Equalizer>
-py::dict status_of(const Equalizer& equalizer)
+template <class Class>
+Class def_shared(Class bound)
 {
-    py::dict fields;
-    equalizer.status().for_each_field(
-        [&](const char* name, const auto& value) { fields[name] = value; });
-    return fields;
+    using equalizer = typename Class::type;
+    const auto status = [](const equalizer& self) {
+        py::dict fields;
+        self.status().for_each_field(
+            [&](const char* name, const auto& value) { fields[name] = value; });
+        return fields;
+    };
+    return bound
+        .def("status", status, "The outputs so far, the lock, the running error in dB and more.")
+        .def("reset", &equalizer::reset,
+             "Forget the stream and all that was learnt. Settings stay.")
+        .def("set_adapt", &equalizer::set_adapt, "adapt"_a,
+             "Switch adaptation on or off from the next output.");
 }
 
 template <class T>
 void bind_symbol_bases(py::module_& module)
 {
-    const char* reset_doc = "Forget the stream and all that was learnt. Settings stay.";
-    const char* adapt_doc = "Switch adaptation on or off from the next output.";
-    const char* status_doc = "The outputs so far, the lock, the running error in dB and more.";
+    using block = symbol_block<T>;
+    def_shared(py::class_<block, delaying_block, std::shared_ptr<block>>(
+        module, typed_name<T>("symbol_block").c_str(), "What all equalizer blocks share."));
 
     using base = kernel::symbol_kernel<T>;
-    py::class_<base, std::shared_ptr<base>>(module, typed_name<T>("symbol_kernel").c_str(),
-                                            "An equalizer without a scheduler; see Equalizer.")
+    const auto output_names = [](const base& self) {
+        std::vector<std::string> names;
+        for (const auto& port : self.ports())
+            names.push_back(port.name);
+        return names;
+    };
+    def_shared(
+        py::class_<base, std::shared_ptr<base>>(kernels(), typed_name<T>("symbol_kernel").c_str()))
         .def("process", &process<T>, "samples"_a, "reference"_a, "training_starts"_a, "outputs"_a,
-             "out"_a = py::none(), "Return the symbols and the named optional outputs.")
-        .def("process_if_plain", &process_if_plain<T>, "samples"_a, "reference"_a,
-             "Return the symbols, or None if the arrays need converting or checking.")
-        .def(
-            "output_names",
-            [](const base& self) {
-                std::vector<std::string> names;
-                for (const auto& port : self.ports())
-                    names.push_back(port.name);
-                return names;
-            },
-            "The outputs, in the order of the block's ports.")
+             "out"_a = py::none())
+        .def("process_if_plain", &process_if_plain<T>)
+        .def("output_names", output_names, "The outputs, in the order of the block's ports.")
         .def(
             "sps", [](const base& self) { return self.link().sps; }, "Samples a symbol.")
-        .def("delay", &base::delay, "Output k estimates symbol k - delay().")
-        .def("status", &status_of<base>, status_doc)
-        .def("reset", &base::reset, reset_doc)
-        .def("set_adapt", &base::set_adapt, "adapt"_a, adapt_doc);
-
-    using block = symbol_block<T>;
-    py::class_<block, delaying_block, std::shared_ptr<block>>(
-        module, typed_name<T>("symbol_block").c_str(), "What all equalizer blocks share.")
-        .def("status", &status_of<block>, status_doc)
-        .def("reset", &block::reset, reset_doc)
-        .def("set_adapt", &block::set_adapt, "adapt"_a, adapt_doc);
+        .def("delay", &base::delay, "Output k estimates symbol k - delay().");
 }
 
 } // namespace
+
+py::module_ kernels()
+{
+    return py::reinterpret_borrow<py::module_>(PyImport_AddModule("gnuradio.adapteq._kernels"));
+}
 
 registration::registration(void (*bind)(py::module_&)) { registered().push_back(bind); }
 
@@ -148,6 +147,7 @@ PYBIND11_MODULE(_native, module)
     py::module_::import("gnuradio.gr");
     py::module_::import("gnuradio.digital");
 
+    module.def("_kernels", []() -> py::object { return kernels(); });
     module.def("simd_targets", &kernel::simd_targets,
                "The instruction sets that this build and this CPU share, best first.");
     module.def("use_simd_target", &kernel::use_simd_target, "name"_a = "",

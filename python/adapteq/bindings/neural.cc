@@ -74,7 +74,7 @@ void bind_neural(py::module_& module)
         "In: samples; optional reference symbols. "
         "Out: decided symbols; optional soft bits, ln P(1) / P(0); optional state.");
     py::class_<kernel_type, kernel::symbol_kernel<T>, std::shared_ptr<kernel_type>> kernel(
-        module, typed_name<T>("neural_kernel").c_str(), "See Equalizer(\"neural\").");
+        kernels(), typed_name<T>("neural_kernel").c_str());
     def_constructors(block, kernel, &gather<T>, "num_taps"_a = 11, "hidden_units"_a = 32,
                      "loss_order"_a = 1, "constellation"_a = py::none(),
                      "training_sequence"_a = py::none(), "training_start_tag"_a = "",
@@ -85,10 +85,7 @@ void bind_neural(py::module_& module)
     def_methods(kernel);
 }
 
-const registration neural([](py::module_& module) {
-    bind_neural<float>(module);
-    bind_neural<complex>(module);
-});
+const registration real(bind_neural<float>), complex_valued(bind_neural<complex>);
 
 } // namespace
 } // namespace gr::adapteq::bindings

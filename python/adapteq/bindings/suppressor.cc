@@ -9,14 +9,11 @@ namespace {
 template <class T>
 py::tuple repair(kernel::impulse_repairer<T>& self, const array<T>& samples)
 {
-    py::array_t<T> repaired(samples.size());
     py::array_t<bool> marks(samples.size());
-    T* output = repaired.mutable_data();
     auto* mark_bytes = reinterpret_cast<uint8_t*>(marks.mutable_data());
-    {
-        const py::gil_scoped_release unlocked;
+    const auto repaired = filled<T>(samples.size(), [&](T* output) {
         self.process(samples.data(), samples.size(), output, mark_bytes);
-    }
+    });
     return py::make_tuple(repaired, marks);
 }
 
@@ -31,18 +28,14 @@ void bind_suppressor(py::module_& module)
         .def(py::init(&block::make));
 
     using repairer = kernel::impulse_repairer<T>;
-    py::class_<repairer>(module, typed_name<T>("impulse_repairer").c_str(),
-                         "The kernel behind Suppressor.")
+    py::class_<repairer>(kernels(), typed_name<T>("impulse_repairer").c_str())
         .def(py::init())
         .def("process", &repair<T>, "samples"_a, "Return the next outputs and their marks.")
         .def_static("delay", &repairer::delay, "Output k is input k - delay().")
         .def("reset", &repairer::reset, "Start a new stream.");
 }
 
-const registration suppressor([](py::module_& module) {
-    bind_suppressor<float>(module);
-    bind_suppressor<complex>(module);
-});
+const registration real(bind_suppressor<float>), complex_valued(bind_suppressor<complex>);
 
 } // namespace
 } // namespace gr::adapteq::bindings
