@@ -8,6 +8,8 @@ target_link_libraries(gnuradio-adapteq
     PRIVATE hwy::hwy nlohmann_json::nlohmann_json)
 # Fusing at the compiler's whim would let rounding depend on how the stream is cut.
 target_compile_options(gnuradio-adapteq PRIVATE -ffp-contract=off -fno-math-errno)
+# GCC notes where its calling convention changed in 2009, which matters to no private function.
+target_compile_options(gnuradio-adapteq PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # Highway's other x86 targets add build time and no speed to these kernels.

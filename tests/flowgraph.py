@@ -1,5 +1,6 @@
 """Runs one block between vector sources and sinks."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,8 +8,8 @@ import pmt
 from gnuradio import blocks, gr
 
 
-def make_tag(offset, key):
-    return gr.tag_utils.python_to_tag((int(offset), pmt.intern(key), pmt.PMT_T, pmt.PMT_F))
+def make_tag(offset, key, value=True):
+    return gr.tag_utils.python_to_tag((int(offset), pmt.intern(key), pmt.to_pmt(value), pmt.PMT_F))
 
 
 def source_of(samples, tags=()):
@@ -19,7 +20,9 @@ def source_of(samples, tags=()):
 def run_block(block, *inputs, tags=(), dtypes=None, chunk=None):
     """Return `.outputs`, one array for each of `dtypes`, and the first output's `.tags`.
 
-    Tags are (offset, key) pairs. `chunk` limits the items of one call to work().
+    `.outputs` have an item for each whole symbol of the input; `.whole` go on with the items that
+    come out when it ends. Tags are (offset, key) pairs, with a value if one is wanted; `.values`
+    are theirs. `chunk` limits the items of one call to work().
     """
     dtypes = dtypes or [np.complex64 if np.iscomplexobj(inputs[0]) else np.float32]
     graph = gr.top_block()
@@ -39,4 +42,17 @@ def run_block(block, *inputs, tags=(), dtypes=None, chunk=None):
         width = size // values.itemsize
         outputs.append(values.reshape(-1, width) if width > 1 else values)
     moved = [(tag.offset, str(tag.key)) for tag in sinks[0].tags()]
-    return SimpleNamespace(outputs=outputs, tags=moved)
+    num_symbols = len(inputs[0]) * block.relative_rate_i() // block.relative_rate_d()
+    return SimpleNamespace(
+        outputs=[output[:num_symbols] for output in outputs],
+        whole=outputs,
+        tags=moved,
+        values=[pmt.to_python(tag.value) for tag in sinks[0].tags()],
+    )
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the stream stopped"
+        time.sleep(0.001)

@@ -36,6 +36,7 @@ def test_block_and_array_agree_and_the_ports_fit_together(rule, points):
 
     equalizer = adapteq.Equalizer(rule, points.dtype, constellation=points, **arguments)
     np.testing.assert_array_equal(symbols, equalizer.process(link.samples))
+    equalizer.flush()
     np.testing.assert_array_equal(block.taps(), equalizer.taps())
     np.testing.assert_array_equal(state, [0] * 6 + [1] * 500 + [2] * 994)
     np.testing.assert_allclose((symbols + error)[6:506], link.symbols[:500], atol=1e-5)

@@ -133,6 +133,7 @@ def test_block_gives_the_array_values_and_moves_tags(is_complex, chunk):
     assert run.tags == [(offset + block.delay(), key) for offset, key in tags]
     states = run.outputs[2][block.delay() :]
     assert states[[149, 150, 249, 250]].tolist() == [0, 1, 1, 2]
+    kernel.flush()
     np.testing.assert_array_equal(block.channel(), kernel.channel())
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import pmt
 import pytest
-from flowgraph import source_of
+from flowgraph import source_of, wait_for
 from gnuradio import adapteq, blocks, gr
 from gnuradio.adapteq import links, metrics
 
@@ -64,13 +64,6 @@ def restore_defaults(target):
             call(target, name, None)
     target.set_adapt(True)
     target.reset()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "the stream stopped"
-        time.sleep(0.001)
 
 
 class Watcher(gr.sync_block):

@@ -1,36 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/adapteq/adaptive_equalizer.h>
 
+#include "blocks/messages.h"
 #include "kernel/core/checks.h"
 
 namespace gr::adapteq {
 namespace {
 
-std::optional<double> size_from(const pmt::pmt_t& value)
-{
-    return pmt::is_null(value) ? std::nullopt : std::optional(pmt::to_double(value));
-}
+using messages::size_from;
 
 template <class T>
-std::vector<T> taps_from(const pmt::pmt_t& value)
+std::vector<T> taps_from(const pmt::pmt_t& value, size_t count)
 {
-    std::vector<gr_complex> numbers;
-    const auto take = [&](const auto& items) { numbers.assign(items.begin(), items.end()); };
-    if (pmt::is_f32vector(value))
-        take(pmt::f32vector_elements(value));
-    else if (pmt::is_f64vector(value))
-        take(pmt::f64vector_elements(value));
-    else if (pmt::is_c32vector(value))
-        take(pmt::c32vector_elements(value));
-    else if (pmt::is_c64vector(value))
-        take(pmt::c64vector_elements(value));
-    else
-        for (size_t i = 0; i < pmt::length(value); ++i)
-            numbers.emplace_back(pmt::to_complex(pmt::is_tuple(value) ? pmt::tuple_ref(value, i)
-                                                                      : pmt::vector_ref(value, i)));
-
     std::vector<T> taps;
-    for (const gr_complex number : numbers) {
+    for (const std::complex<double> number : messages::numbers_from(value, count)) {
         kernel::require(kernel::is_complex<T> || number.imag() == 0, "an item of taps", number,
                         "real for real samples");
         taps.push_back(kernel::from_parts<T>(number.real(), number.imag()));
@@ -61,7 +44,8 @@ adaptive_equalizer<T>::adaptive_equalizer(const kernel::adaptive_settings<T>& se
     core().set_log([this](const std::string& text) { this->d_logger->warn("{}", text); });
 
     using pmt::pmt_t;
-    this->add_command("set_taps", [this](const pmt_t& value) { set_taps(taps_from<T>(value)); });
+    this->add_command("set_taps",
+                      [this](const pmt_t& value) { set_taps(taps_from<T>(value, taps().size())); });
     this->add_command("set_step_size",
                       [this](const pmt_t& value) { set_step_size(size_from(value)); });
     this->add_command("set_tracking_step_size",

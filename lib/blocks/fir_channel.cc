@@ -22,6 +22,14 @@ fir_channel<T>::fir_channel(const std::vector<T>& taps)
 }
 
 template <class T>
+bool fir_channel<T>::start()
+{
+    if (d_runs.runs_again(*this))
+        reset();
+    return true;
+}
+
+template <class T>
 int fir_channel<T>::work(int noutput_items, gr_vector_const_void_star& inputs,
                          gr_vector_void_star& outputs)
 {

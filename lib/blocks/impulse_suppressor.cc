@@ -26,7 +26,6 @@ template <class T>
 int impulse_suppressor<T>::work(int noutput_items, gr_vector_const_void_star& inputs,
                                 gr_vector_void_star& outputs)
 {
-    move_tags(noutput_items, outputs.size());
     d_repairer.process(static_cast<const T*>(inputs[0]), noutput_items, static_cast<T*>(outputs[0]),
                        outputs.size() > 1 ? static_cast<uint8_t*>(outputs[1]) : nullptr);
     return noutput_items;

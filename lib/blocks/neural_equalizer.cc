@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/adapteq/neural_equalizer.h>
 
+#include "blocks/messages.h"
+
 namespace gr::adapteq {
 namespace {
 
@@ -13,8 +15,7 @@ public:
                               std::make_shared<kernel::neural_kernel<T>>(settings))
     {
         this->add_command("set_step_size", [this](const pmt::pmt_t& value) {
-            this->set_step_size(pmt::is_null(value) ? std::optional<float>()
-                                                    : float(pmt::to_double(value)));
+            this->set_step_size(messages::size_from(value));
         });
         // Messages can come from a network, so they do not choose the path.
         this->add_command("save_weights", [this](const pmt::pmt_t&) { this->save_weights(); });

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/adapteq/symbol_block.h>
 
+#include "blocks/messages.h"
 #include "kernel/core/checks.h"
 
 #include <gnuradio/io_signature.h>
@@ -30,6 +31,17 @@ io_signature::sptr output_signature_of(const kernel::symbol_kernel<T>& kernel)
     return io_signature::makev(1, sizes.size(), sizes);
 }
 
+template <class T>
+bool has_known_symbols(const kernel::link_settings<T>& link)
+{
+    const auto is_known = [](const auto& segment) {
+        return std::holds_alternative<kernel::known_segment<T>>(segment);
+    };
+    return link.frame
+               ? std::any_of(link.frame->segments.begin(), link.frame->segments.end(), is_known)
+               : !link.training_sequence.empty();
+}
+
 } // namespace
 
 template <class T>
@@ -37,18 +49,57 @@ symbol_block<T>::symbol_block(const std::string& name,
                               std::shared_ptr<kernel::symbol_kernel<T>> kernel)
     : delaying_block(name + (kernel::is_complex<T> ? "_cc" : "_ff"),
                      io_signature::make(1, 2, sizeof(T)), output_signature_of(*kernel),
-                     kernel->link().sps, kernel->delay()),
-      d_kernel(kernel), d_training_key(pmt::intern(kernel->link().training_start_tag))
+                     kernel->link().sps, kernel->delay(), kernel->link().training_start_tag),
+      d_kernel(kernel)
 {
     message_port_register_out(d_status_port);
     message_port_register_in(pmt::mp("command"));
     set_msg_handler(pmt::mp("command"),
                     [this](const pmt::pmt_t& message) { handle_command(message); });
     add_command("reset", [this](const pmt::pmt_t&) { reset(); });
-    add_command("set_adapt", [this](const pmt::pmt_t& value) {
-        // GNU Radio's Qt buttons send whole numbers, and pmt::to_bool refuses those.
-        set_adapt(pmt::is_integer(value) ? pmt::to_long(value) != 0 : pmt::to_bool(value));
-    });
+    add_command("set_adapt",
+                [this](const pmt::pmt_t& value) { set_adapt(messages::flag_from(value)); });
+}
+
+template <class T>
+void symbol_block<T>::set_adapt(bool adapt)
+{
+    const std::lock_guard lock(d_restart_mutex);
+    d_kernel->set_adapt(d_adapts = adapt);
+}
+
+template <class T>
+void symbol_block<T>::reset()
+{
+    const std::lock_guard lock(d_restart_mutex);
+    d_kernel->reset();
+    d_preset = {};
+    d_num_withheld = 0;
+}
+
+template <class T>
+void symbol_block<T>::preset(std::function<void()> action)
+{
+    const std::lock_guard lock(d_restart_mutex);
+    action();
+    d_preset = std::move(action);
+}
+
+/// What the new run could not learn again is kept.
+template <class T>
+void symbol_block<T>::restart()
+{
+    const std::lock_guard lock(d_restart_mutex);
+    if (!d_adapts || !has_known_symbols(d_kernel->link()))
+        return;
+    d_kernel->reset();
+    d_num_withheld = d_unreported = 0;
+    try {
+        if (d_preset)
+            d_preset();
+    } catch (const std::exception& failure) {
+        d_logger->error("what was set between the runs is lost: {}", failure.what());
+    }
 }
 
 template <class T>
@@ -69,7 +120,7 @@ void symbol_block<T>::handle_command(pmt::pmt_t message)
         }
         const bool has_value = pmt::is_pair(message);
         const pmt::pmt_t key = has_value ? pmt::car(message) : message;
-        const std::string name = pmt::is_symbol(key) ? pmt::symbol_to_string(key) : "not a name";
+        const std::string name = messages::describe(key);
 
         std::string known = "one of";
         for (const auto& command : d_commands)
@@ -79,6 +130,13 @@ void symbol_block<T>::handle_command(pmt::pmt_t message)
     } catch (const std::exception& refusal) {
         d_logger->warn("command refused: {:.300}", refusal.what());
     }
+}
+
+template <class T>
+kernel::link_status symbol_block<T>::as_written(kernel::link_status status) const
+{
+    status.symbol -= std::min<uint64_t>(status.symbol, d_num_withheld);
+    return status;
 }
 
 template <class T>
@@ -102,37 +160,27 @@ bool symbol_block<T>::check_topology(int ninputs, int)
     return true;
 }
 
-/// A correlator also fires on the echoes of a preamble, and gives each tag its strength.
 template <class T>
-bool symbol_block<T>::is_echo(const tag_t& tag) const
+size_t symbol_block<T>::process(size_t count, const gr_vector_const_void_star& inputs,
+                                const gr_vector_void_star& outputs)
 {
-    constexpr uint64_t longest_echo = 8;
-    return pmt::is_real(tag.value) && pmt::is_real(d_last_start.value) &&
-           tag.offset - d_last_start.offset <= longest_echo * decimation() &&
-           pmt::to_double(tag.value) < pmt::to_double(d_last_start.value);
+    const auto* reference = inputs.size() > 1 ? static_cast<const T*>(inputs[1]) : nullptr;
+    return d_kernel->process(static_cast<const T*>(inputs[0]), count, outputs, reference, starts());
 }
 
 template <class T>
 int symbol_block<T>::work(int noutput_items, gr_vector_const_void_star& inputs,
                           gr_vector_void_star& outputs)
 {
-    d_training_starts.clear();
-    for (const tag_t& tag : move_tags(noutput_items, outputs.size())) {
-        const bool is_named = !d_kernel->link().training_start_tag.empty();
-        if (is_named && pmt::eq(tag.key, d_training_key) && !is_echo(tag)) {
-            d_training_starts.push_back(tag.offset - nitems_read(0));
-            d_last_start = tag;
-        }
+    {
+        const std::lock_guard lock(d_restart_mutex);
+        d_preset = {};
     }
-
-    const auto* reference = inputs.size() > 1 ? static_cast<const T*>(inputs[1]) : nullptr;
-    const size_t produced =
-        d_kernel->process(static_cast<const T*>(inputs[0]), size_t(noutput_items) * decimation(),
-                          outputs, reference, d_training_starts);
+    const size_t produced = process(size_t(noutput_items) * decimation(), inputs, outputs);
 
     d_unreported += produced;
     for (const kernel::link_status& change : d_kernel->take_lock_changes())
-        report(change);
+        report(as_written(change));
     if (d_unreported >= symbols_between_reports)
         report(status());
     return produced;

@@ -4,7 +4,7 @@ import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -12,6 +12,10 @@ class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python
     def delay(self) -> int:
         """
         The delay, in output items.
+        """
+    def set_length_tag(self, key: str) -> None:
+        """
+        Name the tags that give the lengths of packets; at first packet_len. Empty is none.
         """
 class symbol_block_ff(delaying_block):
     """
@@ -97,6 +101,12 @@ class adaptive_equalizer_cc(symbol_block_cc):
         """
         The taps for the next output: newest sample first, then the feedback taps.
         """
+class callback_block(delaying_block):
+    """
+    Calls worker.work(inputs, outputs, starts) and worker.restart().
+    """
+    def __init__(self, name: str, input_sizes: list[int], output_sizes: list[int], decimation: int, delay: int, start_tag: str, worker: typing.Any) -> None:
+        ...
 class impulsive_noise_source_f(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     Impulses over a Gaussian background. `model` is 'bernoulli_gaussian', 'middleton_a' or

@@ -34,11 +34,16 @@ class error_rate_meter(gr.sync_block):
         self._skip = whole_number("skip", skip, 0, len(self._symbols))
         super().__init__("error_rate_meter", [dtype.type], [np.float32])
         self._key = pmt.intern(start_tag)
-        self._position = len(self._symbols)  # nothing is scored before the first tag
         self._lock = threading.Lock()
         self.reset()
+        self.start()
         self.message_port_register_in(pmt.intern("reset"))
         self.set_msg_handler(pmt.intern("reset"), self.reset)
+
+    def start(self) -> bool:
+        """Score nothing before the first tag of a run."""
+        self._position = len(self._symbols)
+        return True
 
     def reset(self, _message: object = None) -> None:
         """Clear `frames`, `scored` and `errors`."""

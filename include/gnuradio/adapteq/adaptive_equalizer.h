@@ -20,7 +20,10 @@ public:
     explicit adaptive_equalizer(const kernel::adaptive_settings<T>& settings);
 
     std::vector<T> taps() const { return core().taps(); }
-    void set_taps(const std::vector<T>& taps) { core().set_taps(taps); }
+    void set_taps(const std::vector<T>& taps)
+    {
+        this->preset([this, taps] { core().set_taps(taps); });
+    }
     void set_step_size(std::optional<double> size) { core().set_step_size(size); }
     void set_tracking_step_size(std::optional<double> size) { core().set_tracking_step_size(size); }
     void set_kernel_size(std::optional<double> size) { core().set_kernel_size(size); }

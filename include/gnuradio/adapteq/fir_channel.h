@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gnuradio/adapteq/kernel/channel_filter.h>
+#include <gnuradio/adapteq/run_watcher.h>
 #include <gnuradio/sync_block.h>
 
 namespace gr::adapteq {
@@ -19,11 +20,13 @@ public:
     void reset() { d_filter.reset(); }
 
     explicit fir_channel(const std::vector<T>& taps);
+    bool start() override;
     int work(int noutput_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override;
 
 private:
     kernel::channel_filter<T> d_filter;
+    run_watcher d_runs;
 };
 
 using fir_channel_ff = fir_channel<float>;

@@ -23,6 +23,8 @@ public:
              gr_vector_void_star& outputs) override;
 
 private:
+    void restart() override { d_repairer.reset(); }
+
     kernel::impulse_repairer<T> d_repairer;
 };
 

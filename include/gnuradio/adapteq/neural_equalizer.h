@@ -22,7 +22,10 @@ public:
     void set_step_size(std::optional<float> step_size) { network().set_step_size(step_size); }
     uint64_t symbols_learnt() const { return network().symbols_learnt(); }
     void save_weights(const std::string& path = "") const { network().save_weights(path); }
-    void load_weights(const std::string& path) { network().load_weights(path); }
+    void load_weights(const std::string& path)
+    {
+        this->preset([this, path] { network().load_weights(path); });
+    }
 
 protected:
     using symbol_block<T>::symbol_block;
