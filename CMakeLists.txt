@@ -22,6 +22,7 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
 add_subdirectory(lib)
+add_subdirectory(grc)
 add_subdirectory(python/adapteq)
 include(cmake/install.cmake)
 

@@ -7,10 +7,10 @@ parameters:
 - id: type
   label: Type
   dtype: enum
-  options: [float, complex]
-  option_labels: [Float, Complex]
+  options: [complex, float]
+  option_labels: [Complex, Float]
   option_attributes:
-    vector: [real_vector, complex_vector]
+    vector: [complex_vector, real_vector]
   hide: part
 - id: symbols
   label: Symbols
@@ -18,9 +18,9 @@ parameters:
   default: '[]'
   hide: part
 - id: constellation
-  label: Constellation Points
-  dtype: ${ type.vector }
-  default: '[-1, 1]'
+  label: Constellation
+  dtype: raw
+  default: None
   hide: part
 - id: start_tag
   label: Start Tag
@@ -43,7 +43,9 @@ outputs:
   dtype: float
 
 asserts:
-- ${ len(constellation) >= 2 }
+- ${ adapteq.grc.num_points(type, constellation) >= 2 }
+- ${ type == 'complex' or adapteq.grc.is_real(constellation, [], None) }
+- ${ adapteq.grc.has_distinct_points(constellation) }
 - ${ 0 <= skip <= len(symbols) }
 
 templates:
@@ -68,7 +70,7 @@ documentation: |-
 
   Parameters
     Symbols: the frame that was sent.
-    Constellation Points: each input is decided as the nearest one.
+    Constellation: points, a name in quotes or a constellation object; each input is decided as the nearest point. None is BPSK for Float and unit-power QPSK for Complex.
     Start Tag: marks the first symbol of each frame.
     Skip: the symbols at the start of a frame that are not scored, such as its training.
 

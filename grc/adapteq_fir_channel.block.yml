@@ -7,11 +7,11 @@ parameters:
 - id: type
   label: Type
   dtype: enum
-  options: [float, complex]
-  option_labels: [Float, Complex]
+  options: [complex, float]
+  option_labels: [Complex, Float]
   option_attributes:
-    suffix: [ff, cc]
-    taps: [real_vector, complex_vector]
+    suffix: [cc, ff]
+    taps: [complex_vector, real_vector]
   hide: part
 - id: preset
   label: Channel

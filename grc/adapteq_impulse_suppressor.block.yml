@@ -12,6 +12,11 @@ parameters:
   option_attributes:
     suffix: [cc, ff]
   hide: part
+- id: length_tag
+  label: Length Tag
+  dtype: string
+  default: '"packet_len"'
+  hide: ${ 'part' if length_tag == 'packet_len' else 'none' }
 
 inputs:
 - dtype: ${ type }
@@ -25,7 +30,9 @@ outputs:
 
 templates:
   imports: from gnuradio import adapteq
-  make: adapteq.impulse_suppressor_${type.suffix}()
+  make: |-
+    adapteq.impulse_suppressor_${type.suffix}()
+    self.${id}.set_length_tag(${length_tag})
 
 documentation: |-
   Finds samples hit by impulses and replaces them with what their neighbours predict. It learns the level and the spectrum by itself, and other samples pass unchanged.
@@ -40,5 +47,6 @@ documentation: |-
 
   Parameters
     Type: complex or real samples. There is no threshold to set.
+    Length Tag: the key of a tagged stream. Each packet comes out whole, without waiting for the next. Empty ignores packets, which repairs a continuous signal better.
 
 file_format: 1

@@ -7,10 +7,10 @@ parameters:
 - id: type
   label: Type
   dtype: enum
-  options: [float, complex]
-  option_labels: [Float, Complex]
+  options: [complex, float]
+  option_labels: [Complex, Float]
   option_attributes:
-    suffix: [f, c]
+    suffix: [c, f]
   hide: part
 - id: model
   label: Model

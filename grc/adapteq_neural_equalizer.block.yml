@@ -7,11 +7,11 @@ parameters:
 - id: type
   label: Type
   dtype: enum
-  options: [float, complex]
-  option_labels: [Float, Complex]
+  options: [complex, float]
+  option_labels: [Complex, Float]
   option_attributes:
-    suffix: [ff, cc]
-    symbols: [real_vector, complex_vector]
+    suffix: [cc, ff]
+    symbols: [complex_vector, real_vector]
   hide: part
 - id: num_taps
   label: Num Taps
@@ -34,6 +34,16 @@ parameters:
   dtype: string
   default: ''
   hide: ${ 'none' if training_start_tag else 'part' }
+- id: frame
+  label: Frame
+  dtype: raw
+  default: None
+  hide: ${ 'part' if frame is None else 'none' }
+- id: length_tag
+  label: Length Tag
+  dtype: string
+  default: '"packet_len"'
+  hide: ${ 'part' if length_tag == 'packet_len' else 'none' }
 - id: weights_file
   label: Load Weights From
   dtype: file_open
@@ -97,7 +107,7 @@ outputs:
   dtype: ${ type }
 - label: soft
   dtype: float
-  vlen: ${ (2 if type == 'complex' else 1) if constellation is None else (len(constellation.points() if hasattr(constellation, 'points') else constellation) - 1).bit_length() }
+  vlen: ${ adapteq.grc.bits_per_symbol(type, constellation, frame) }
   optional: true
 - label: state
   dtype: short
@@ -114,10 +124,11 @@ asserts:
 - ${ step_size is None or 0 < step_size <= 1 }
 - ${ delay is None or delay in range(1025) }
 - ${ all(abs(symbol) <= 1e12 for symbol in training_sequence) }
-- ${ constellation is None or 2 <= len(constellation.points() if hasattr(constellation, 'points') else constellation) <= 256 }
-- ${ not hasattr(constellation, '__len__') or len(set(constellation)) == len(constellation) }
-- ${ not hasattr(constellation, '__len__') or all(abs(point) <= 1e12 for point in constellation) }
-- ${ constellation is None or type == 'complex' or all(abs(point.imag) <= 1e-6 * abs(point.real) for point in (constellation.points() if hasattr(constellation, 'points') else constellation)) }
+- ${ 2 <= adapteq.grc.num_points(type, constellation, frame) <= 256 }
+- ${ adapteq.grc.has_distinct_points(constellation) }
+- ${ frame is None or isinstance(frame, adapteq.Frame) }
+- ${ frame is None or (constellation is None and len(training_sequence) == 0) }
+- ${ type == 'complex' or adapteq.grc.is_real(constellation, training_sequence, frame) }
 
 templates:
   imports: from gnuradio import adapteq
@@ -131,11 +142,13 @@ templates:
         constellation=${constellation},
         training_sequence=${training_sequence},
         training_start_tag=${training_start_tag},
+        frame=${frame},
         delay=${delay},
         step_size=${step_size},
         adapt_after_training=${adapt_after_training},
         weights_file=${weights_file},
         save_file=${save_file})
+    self.${id}.set_length_tag(${length_tag})
   callbacks:
   - set_step_size(${step_size})
 
@@ -151,13 +164,16 @@ documentation: |-
     out: decided symbols, delayed by Delay. Tags move with their symbols.
     soft (optional): a vector of ln P(1)/P(0) for the bits of the point's index, most significant first. Positive means 1, as the FEC decoders expect.
     state (optional, needs soft connected): 0 idle, 1 training, 2 tracking.
+    status (optional): a dictionary with the lock and the error, now and then and when the lock changes.
 
   Parameters
     Num Taps: the samples that the network sees, 1 to 512.
     Samples per Symbol: 1 to 64.
-    Constellation: 2 to 256 points, or a constellation object. None is BPSK for Float and unit-power QPSK for Complex.
+    Constellation: 2 to 256 points, a name in quotes such as '16qam', or a constellation object. None is BPSK for Float and unit-power QPSK for Complex.
     Training Sequence: known symbols. They should use every point.
     Training Start Tag: training starts at each such tag; if empty, at the first sample.
+    Frame: a Frame variable, for pilots, a header in another constellation or scramblers. Leave the constellation at None and the training sequence empty.
+    Length Tag: the key of a tagged stream. Its packets stay whole, and one with its own start tag comes out without waiting for the next. Empty ignores packets.
     Load Weights From: a file saved by an equalizer of the same shape, delay and constellation.
     Save Weights To: written when the flowgraph stops and on the command save_weights.
     Hidden Units: 1 to 1024.

@@ -1,16 +1,19 @@
 """Every definition in grc/, through GNU Radio Companion's own validator and generator."""
 
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from companion import ROOT, add_block, errors_of, generate, new_graph, set_parameters
+from companion import ROOT, add_block, errors_of, generate, new_graph, platform, set_parameters
 from gnuradio import adapteq
 
 DEFINITIONS = {
     path.name.removesuffix(".block.yml"): yaml.safe_load(path.read_text())
-    for path in sorted((ROOT / "grc").glob("*.block.yml"))
+    for folder in os.environ["GRC_BLOCKS_PATH"].split(os.pathsep)[:2]  # those of scripts/run
+    for path in sorted(Path(folder).glob("*.block.yml"))
 }
 BLOCKS = [key for key in DEFINITIONS if not key.startswith("variable_")]
 ALGORITHM = "variable_adapteq_algorithm"
@@ -25,6 +28,15 @@ VECTORS = ["[]", "[1]", "[1, -1] * 6", "[1] * 11", f"[{NAN}] * 11", "[2e12, 1] *
 CONSTELLATIONS = [
     *("[]", "[1]", "[1, 1]", "[-3, -1, 1, 3]", "[1j, -1j]", f"[1, {NAN}]", "[1, 2e12]"),
     *("list(range(4097))", "digital.constellation_bpsk()", "digital.constellation_8psk()"),
+    *("'bpsk'", "'16-QAM'", "'256qam'", "'4pam'", "'17qam'", "3"),
+]
+PREAMBLE = "adapteq.Known([1, -1, -1] * 20)"
+FRAMES = [
+    *("[]", "'qpsk'", "adapteq.Data()", f"adapteq.Frame([{PREAMBLE}])"),
+    *(
+        f"adapteq.Frame([{PREAMBLE}, adapteq.Data(9, 'bpsk'), adapteq.Data(None, {last})])"
+        for last in ("None", "'4pam'", "'8psk'", "'bpsk', [1j]")
+    ),
 ]
 
 
@@ -35,6 +47,8 @@ def trial_values(parameter):
         return VECTORS
     if name == "constellation":
         return CONSTELLATIONS
+    if name == "frame":
+        return FRAMES
     if dtype == "int":
         return COUNTS
     if name == "delay":
@@ -151,3 +165,75 @@ def test_the_algorithm_asserts_refuse_what_its_constructor_refuses():
     graph = new_graph()
     block = add_block(graph, ALGORITHM, "block")
     assert disagreements(graph, block, "var_make", ["step_size", "kernel_size"]) == []
+
+
+def test_every_rule_has_a_block():
+    assert {f"adapteq_{rule}_equalizer" for rule in adapteq.RULES} <= set(BLOCKS)
+
+
+@pytest.mark.parametrize("key", BLOCKS)
+def test_a_new_block_is_complex(key):
+    assert add_block(new_graph(), key, "block").params["type"].get_value() == "complex"
+
+
+@pytest.mark.parametrize("rule", adapteq.RULES)
+def test_frame_variables_reach_the_equalizer(rule, tmp_path):
+    """The variables are added last first, so GRC must sort them."""
+    graph, block = graph_around(f"adapteq_{rule}_equalizer", "complex", all_ports=True)
+    add_block(graph, "variable_adapteq_frame", "burst", segments="[preamble, header, payload]")
+    add_block(graph, "variable_adapteq_data", "payload", length=300, constellation="'qpsk'")
+    add_block(graph, "variable_adapteq_data", "header", length=40, constellation="'bpsk'")
+    add_block(graph, "variable_adapteq_known", "preamble", symbols="[1, -1, -1] * 20")
+    set_parameters(block, frame="burst")
+    graph.rewrite()
+    for index, port in enumerate(block.sources):
+        for name in (f"head{index}", f"sink{index}") if port.domain == "stream" else ():
+            set_parameters(graph.get_block(name), vlen=port.vlen)
+    assert errors_of(graph) == []
+    top = generate(graph, tmp_path)()
+    assert [type(part).__name__ for part in top.burst.segments] == ["Known", "Data", "Data"]
+    top.run()  # connecting has checked the width of the soft bits
+
+    for other, value in {"constellation": "'qpsk'", "training_sequence": "[1] * 60"}.items():
+        default = block.params[other].get_value()
+        set_parameters(block, **{other: value})
+        assert "frame is None or (constellation is None" in "".join(errors_of(graph))
+        set_parameters(block, **{other: default})
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value", "reason"),
+    [
+        ("known", "symbols", "[]", "len(symbols) >= 1"),
+        ("known", "symbols", f"[{NAN}]", "1e12"),
+        ("data", "length", "0", "at least 1"),
+        ("data", "constellation", "'17qam'", "one of bpsk"),
+        ("data", "scrambler", "[2]", "of magnitude 1"),
+        ("data", "bit_scrambler", "[4]", "from 0 to 3"),
+        ("frame", "segments", "[1, -1]", "a list of Known and Data"),
+        ("frame", "repeat_from", "1", "repeat_from is 1"),
+    ],
+)
+def test_a_bad_frame_variable_says_why(kind, field, value, reason):
+    graph = new_graph()
+    block = add_block(graph, f"variable_adapteq_{kind}", "part")
+    assert errors_of(graph) == []
+    set_parameters(block, **{field: value})
+    assert reason in "".join(errors_of(graph))
+
+
+def test_a_flowgraph_saved_by_0_1_keeps_its_meaning(tmp_path):
+    """GRC saved each block of version 0.1.0 with its defaults, which were Float."""
+    path = ROOT / "tests" / "data" / "defaults_v1.grc"
+    saved, graph = yaml.safe_load(path.read_text()), platform().make_flow_graph(str(path))
+    assert errors_of(graph) == [] and len(graph.connections) == len(saved["connections"])
+    for block in saved["blocks"]:
+        now = graph.get_block(block["name"]).export_data()["parameters"]
+        assert block["parameters"].items() <= now.items()
+
+    top = generate(graph, tmp_path)()
+    top.run()
+    samples = adapteq.Channel().process(np.float32(top.symbols))
+    for rule in ("smzep", "smee", "lms", "rmc", "mlse", "neural"):
+        expected = adapteq.Equalizer(rule).process(samples)
+        assert getattr(top, f"{rule}_sink").data()[: len(samples)] == expected.tolist()

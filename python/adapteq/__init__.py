@@ -1,6 +1,7 @@
 """Adaptive equalizers for channels with impulsive noise."""
 
 from . import criteria as criteria
+from . import grc as grc
 from . import links as links
 from . import metrics as metrics
 from . import nce as nce

@@ -1,6 +1,7 @@
 """A block that shows the symbol error rate of a running flowgraph."""
 
 import threading
+from typing import Any
 
 import numpy as np
 import pmt
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import metrics
 from .array_api import as_samples, sample_type
+from .frames import Data, frame_of, points_in
 from .prototype.core.checks import require, whole_number
 
 
@@ -22,15 +24,17 @@ class error_rate_meter(gr.sync_block):
     def __init__(
         self,
         symbols: ArrayLike = (),
-        constellation: ArrayLike = (-1, 1),
+        constellation: Any = (-1, 1),
         start_tag: str = "corr_est",
         skip: int = 0,
         dtype: DTypeLike = np.float32,
     ) -> None:
         dtype = sample_type(dtype)
         self._symbols = as_samples("symbols", symbols, dtype).ravel()
-        self._points = as_samples("constellation", constellation, dtype).ravel()
-        require(len(self._points) >= 2, "constellation", constellation, "2 or more points")
+        frame_of(None, None, constellation)  # refuses what an equalizer would
+        self._points = points_in(Data(None, constellation), dtype.kind == "c")
+        is_real = np.abs(self._points.imag) <= 1e-6 * np.abs(self._points.real)
+        require(dtype.kind == "c" or is_real.all(), "constellation", constellation, "real")
         self._skip = whole_number("skip", skip, 0, len(self._symbols))
         super().__init__("error_rate_meter", [dtype.type], [np.float32])
         self._key = pmt.intern(start_tag)
