@@ -74,6 +74,72 @@ def test_clean_signals_pass_unchanged(name):
     assert np.sum(adapteq.suppress(x) != x) <= 1
 
 
+def in_noise(x, snr_db, seed):
+    """With white noise that is `snr_db` below the peak power."""
+    noise = gaussian(len(x), seed) * abs(x).max() * 10 ** (-snr_db / 20)
+    return x + noise if np.iscomplexobj(x) else x + 2**0.5 * noise.real
+
+
+def damage(x):
+    return np.sum(abs(adapteq.suppress(x) - x) ** 2) / np.sum(abs(x) ** 2)
+
+
+def keyed(rng, width):
+    return np.repeat(rng.random(30_000 // width) < 0.03, width) * 1.0
+
+
+def position_modulated(rng, width):
+    slots = np.eye(32)[rng.integers(32, size=100)].ravel()
+    return signal.upfirdn(links.root_raised_cosine(width), slots, width)
+
+
+def radar(rng, width):
+    """Chirps from a fluctuating target, at staggered times if they are long."""
+    chirp = np.exp(0.5j * np.arange(2 * width) ** 2 / width)
+    gains = gaussian(40, int(rng.integers(1000)))
+    return np.concatenate(
+        [np.pad(g * chirp, (700 + (width > 4) * rng.integers(900), 0)) for g in gains]
+    )
+
+
+def packets(rng, width):
+    """Six symbols each."""
+    symbols = rng.choice(links.QPSK, (40, 6)).repeat(width, axis=1)
+    return np.concatenate([np.pad(row, (rng.integers(100, 900), 0)) for row in symbols])
+
+
+@pytest.mark.parametrize("make", [keyed, position_modulated, radar, packets])
+@pytest.mark.parametrize("width", [2, 4, 9, 25])
+@pytest.mark.parametrize("snr_db", [25, 50])
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_sparse_pulses_are_left_alone(make, width, snr_db, is_complex):
+    x = make(np.random.default_rng(width), width)
+    x = x * np.exp(0.03j * np.arange(len(x))) if is_complex else x.real
+    assert damage(in_noise(x, snr_db, seed=snr_db)) < 1e-3
+
+
+@pytest.mark.parametrize("size", [64, 256, 2048])
+@pytest.mark.parametrize("alphabet", [b"\0", b"etaoin shrdlu", b"0123456789,"])
+def test_unscrambled_ofdm_is_left_alone(size, alphabet):
+    used, count = 3 * size // 4, 60_000 // size
+    text = np.random.default_rng(size).choice(list(alphabet), count * used // 4).astype(np.uint8)
+    labels = np.unpackbits(text).reshape(count, used, 2) @ [2, 1]
+    symbols = np.fft.ifft(
+        np.roll(np.pad(links.QPSK[labels], [(0, 0), (0, size - used)]), -used // 2, 1)
+    )
+    assert damage(in_noise(np.hstack([symbols[:, -size // 8 :], symbols]).ravel(), 45, 1)) < 1e-3
+
+
+@pytest.mark.parametrize(("make", "width", "rate"), [(keyed, 4, 0.002), (packets, 5, 0.02)])
+def test_impulses_go_and_sparse_pulses_stay(make, width, rate):
+    clean = in_noise(make(np.random.default_rng(1), width) + 0j, 25, 1).astype(np.complex64)
+    source = adapteq.NoiseSource(np.complex64, impulse_rate=rate, background_variance=0)
+    x = clean + source.generate(len(clean))
+    y, on = adapteq.suppress(x), abs(clean) > 0.5
+    assert metrics.mse_db(y, clean) < metrics.mse_db(x, clean) - 8
+    assert np.mean((y != x)[on & (x == clean)]) < 0.1
+
+
 def count_errors(x, symbols, points, num_taps, delay, known=slice(20, -20)):
     """The errors of a least-squares equalizer at 2 samples a symbol."""
     taps = metrics.least_squares_taps(x[:20_000], symbols, num_taps, delay, sps=2)
@@ -188,8 +254,10 @@ def test_strong_impulses_among_the_signals_pulses_are_repaired():
 
 
 @pytest.mark.parametrize("part", [np.real, np.asarray])
-def test_kernel_spares_the_same_pulses_as_the_prototype(simd_target, part):
-    x = part(received_ofdm_pulses()[:8000].astype(np.complex64)).copy()
+@pytest.mark.parametrize("make", [None, keyed, radar, packets])
+def test_kernel_spares_the_same_pulses_as_the_prototype(simd_target, part, make):
+    x = in_noise(make(np.random.default_rng(0), 3) + 0j, 18, 0) if make else received_ofdm_pulses()
+    x = part(x[:8000].astype(np.complex64)).copy()
     x[[3000, 4321]] = np.nan, 500
     kernel, prototype = adapteq.Suppressor(x.dtype), adapteq.prototype.Suppressor(x.dtype)
     assert np.array_equal(kernel.process_marked(x)[1], prototype.process_marked(x)[1])

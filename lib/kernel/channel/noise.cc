@@ -11,7 +11,6 @@
 #define HWY_TARGET_INCLUDE "kernel/channel/noise.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernel/core/exp-inl.h"
 #include "kernel/channel/random-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,81 +22,75 @@ constexpr size_t batch = 1024;
 void counted_variances(const std::vector<float>& count_tail, float variance, size_t count,
                        float* values)
 {
-    const floats d;
-    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-        const auto level = hn::LoadU(d, values + i);
-        auto sum = hn::Zero(d);
+    for (size_t i = 0; i < count; i += lanes) {
+        const auto level = load(values + i);
+        auto sum = all(0.0f);
         for (const float probability : count_tail)
-            sum = hn::Add(sum, hn::IfThenElseZero(hn::Le(level, hn::Set(d, probability)),
-                                                  hn::Set(d, variance)));
-        hn::StoreU(sum, d, values + i);
+            sum = add(sum, where(hn::Le(level, all(probability)), all(variance)));
+        store(sum, values + i);
     }
 }
 
 /// Replaces each uniform number by Kanter's positive (alpha / 2)-stable variable.
 void stable_variances(float alpha, float scale, const float* angles, size_t count, float* values)
 {
-    const floats d;
+    const tag d;
     const float a = alpha / 2;
-    const auto below_one = hn::Set(d, 1 - 0x1p-24f), one = hn::Set(d, 1.0f);
-    const auto pi = hn::Set(d, 3.14159265f);
-    const auto log_dispersion = hn::Set(d, float(std::log(2.0 * scale * scale)));
+    const auto below_one = all(1 - 0x1p-24f), one = all(1.0f);
+    const auto pi = all(3.14159265f);
+    const auto log_dispersion = all(float(std::log(2.0 * scale * scale)));
     // Short loops overlap their iterations; one long one would wait on its own chain of results.
     const auto each = [&](float* results, const float* inputs, auto step) HWY_ATTR {
-        for (size_t i = 0; i < count; i += hn::Lanes(d))
-            hn::StoreU(step(hn::LoadU(d, inputs + i), i), d, results + i);
+        for (size_t i = 0; i < count; i += lanes)
+            store(step(load(inputs + i), i), results + i);
     };
-    using vector = hn::Vec<floats>;
-    const auto log = [&](vector x, size_t) HWY_ATTR { return hn::Log(d, x); };
-    const auto angle = [&](vector u)
-                           HWY_ATTR { return hn::Mul(pi, hn::Sub(one, hn::Min(u, below_one))); };
+    const auto log = [&](reals x, size_t) HWY_ATTR { return hn::Log(d, x); };
+    const auto angle = [&](reals u)
+                           HWY_ATTR { return times(pi, hn::Sub(one, hn::Min(u, below_one))); };
     float first[batch], sine[batch];
 
     each(values, values,
-         [&](vector u, size_t) HWY_ATTR { return hn::Neg(hn::Log(d, hn::Min(u, below_one))); });
-    each(values, angles, [&](vector u, size_t i) HWY_ATTR {
-        return hn::Div(hn::Sin(d, hn::Mul(angle(u), hn::Set(d, 1 - a))), hn::LoadU(d, values + i));
+         [&](reals u, size_t) HWY_ATTR { return hn::Neg(hn::Log(d, hn::Min(u, below_one))); });
+    each(values, angles, [&](reals u, size_t i) HWY_ATTR {
+        return hn::Div(hn::Sin(d, times(angle(u), all(1 - a))), load(values + i));
     });
-    each(first, angles, [&](vector u, size_t) HWY_ATTR {
-        return hn::Abs(hn::Sin(d, hn::Mul(angle(u), hn::Set(d, a))));
-    });
+    each(first, angles,
+         [&](reals u, size_t) HWY_ATTR { return hn::Abs(hn::Sin(d, times(angle(u), all(a)))); });
     // The tail comes from angles near pi, whose sine is accurate only by symmetry.
-    each(sine, angles, [&](vector u, size_t) HWY_ATTR {
-        return hn::Sin(d, hn::Min(angle(u), hn::Mul(pi, hn::Min(u, below_one))));
+    each(sine, angles, [&](reals u, size_t) HWY_ATTR {
+        return hn::Sin(d, hn::Min(angle(u), times(pi, hn::Min(u, below_one))));
     });
     for (float* factor : {first, sine, values})
         each(factor, factor, log);
-    each(values, values, [&](vector last, size_t i) HWY_ATTR {
-        auto sum = hn::Add(log_dispersion, hn::LoadU(d, first + i));
-        sum = hn::MulAdd(hn::LoadU(d, sine + i), hn::Set(d, -1 / a), sum);
-        sum = hn::MulAdd(last, hn::Set(d, (1 - a) / a), sum);
-        return times_exp2(d, one,
-                          hn::Mul(hn::Min(sum, hn::Set(d, 80.0f)), hn::Set(d, 1.44269504f)));
+    each(values, values, [&](reals last, size_t i) HWY_ATTR {
+        auto sum = add(log_dispersion, load(first + i));
+        sum = hn::MulAdd(load(sine + i), all(-1 / a), sum);
+        sum = hn::MulAdd(last, all((1 - a) / a), sum);
+        return times_exp2(d, one, times(hn::Min(sum, all(80.0f)), all(1.44269504f)));
     });
 }
 
 /// Where a uniform number is at most `probability`, the variance before it goes on.
 void repeat_variances(float probability, const float* uniforms, size_t count, float* values)
 {
-    const floats d;
-    const hn::RebindToSigned<floats> indices;
-    const int lanes = hn::Lanes(d);
+    const tag d;
+    const hn::RebindToSigned<tag> indices;
     const auto lane = hn::Iota(indices, 0), zero = hn::Zero(indices);
     const auto pick = [&](auto from, auto which) HWY_ATTR {
         return hn::TableLookupLanes(from, hn::IndicesFromVec(hn::DFromV<decltype(from)>(), which));
     };
-    auto held = hn::Zero(d);
+    auto held = all(0.0f);
     for (size_t i = 0; i < count; i += lanes) {
         // A running maximum finds the last lane with a new draw; -1 stands for none.
-        const auto holds = hn::Le(hn::LoadU(d, uniforms + i), hn::Set(d, probability));
+        const auto holds = hn::Le(load(uniforms + i), all(probability));
         auto source = hn::Or(lane, hn::BitCast(indices, hn::VecFromMask(d, holds)));
         HWY_UNROLL(4)
-        for (int shift = 1; shift < lanes; shift *= 2)
+        for (int shift = 1; shift < int(lanes); shift *= 2)
             source = hn::Max(source,
                              pick(source, hn::Max(hn::Sub(lane, hn::Set(indices, shift)), zero)));
-        held = hn::IfThenElse(hn::RebindMask(d, hn::Lt(source, zero)), held,
-                              pick(hn::LoadU(d, values + i), hn::Max(source, zero)));
-        hn::StoreU(held, d, values + i);
+        held = choose(hn::RebindMask(d, hn::Lt(source, zero)), held,
+                      pick(load(values + i), hn::Max(source, zero)));
+        store(held, values + i);
         held = pick(held, hn::Set(indices, lanes - 1));
     }
 }
@@ -105,18 +98,13 @@ void repeat_variances(float probability, const float* uniforms, size_t count, fl
 /// Scales Gaussians of variance 1/2, `parts` to a sample, to the samples' variances.
 void apply_variances(float background, const float* extra, size_t count, int parts, float* values)
 {
-    const floats d;
-    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-        const auto variance = hn::Add(hn::LoadU(d, extra + i), hn::Set(d, background));
-        if (parts == 1) {
-            const auto gain = hn::Sqrt(hn::Add(variance, variance));
-            hn::StoreU(hn::Mul(gain, hn::LoadU(d, values + i)), d, values + i);
-        } else {
-            const auto gain = hn::Sqrt(variance);
-            hn::Vec<floats> real, imag;
-            hn::LoadInterleaved2(d, values + 2 * i, real, imag);
-            hn::StoreInterleaved2(hn::Mul(gain, real), hn::Mul(gain, imag), d, values + 2 * i);
-        }
+    auto* pairs = reinterpret_cast<std::complex<float>*>(values);
+    for (size_t i = 0; i < count; i += lanes) {
+        const reals variance = add(load(extra + i), all(background));
+        if (parts == 1)
+            store(times(load(values + i), hn::Sqrt(add(variance, variance))), values + i);
+        else
+            store_values(times(load_values(pairs + i), hn::Sqrt(variance)), pairs + i);
     }
 }
 

@@ -7,17 +7,14 @@
 #define ADAPTEQ_RANDOM_INL_H
 #endif
 
-#include "kernel/core/samples.h"
+#include "kernel/core/numbers-inl.h"
 
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
-using floats = hn::CappedTag<float, max_lanes>;
-using words = hn::RebindToUnsigned<floats>;
+using words = hn::RebindToUnsigned<tag>;
 
 /// Each round waits for the last, so several vectors of counters take turns.
 inline constexpr int num_chains = 4;
@@ -39,11 +36,11 @@ HWY_INLINE void threefry_rounds(chains& a, chains& b)
     (threefry_round<rotations>(a, b), ...);
 }
 
-HWY_INLINE hn::Vec<floats> to_uniform(hn::Vec<words> word)
+HWY_INLINE reals to_uniform(hn::Vec<words> word)
 {
     const auto odd = hn::Or(hn::ShiftRight<1>(word), hn::Set(words(), 1));
-    const auto whole = hn::ConvertTo(floats(), hn::BitCast(hn::RebindToSigned<floats>(), odd));
-    return hn::Mul(whole, hn::Set(floats(), 0x1p-31f));
+    const auto whole = hn::ConvertTo(tag(), hn::BitCast(hn::RebindToSigned<tag>(), odd));
+    return times(whole, all(0x1p-31f));
 }
 
 /// Fills `output` with `num_pairs` pairs of numbers in (0, 1], by Threefry-2x32 with 20 rounds.
@@ -51,7 +48,7 @@ HWY_INLINE hn::Vec<floats> to_uniform(hn::Vec<words> word)
 inline void fill_uniform(uint64_t key, uint64_t counter, size_t num_pairs, float* output)
 {
     const words d;
-    const uint32_t low = key, high = key >> 32, lanes = hn::Lanes(d);
+    const uint32_t low = key, high = key >> 32;
     const uint32_t keys[] = {low, high, low ^ high ^ 0x1BD11BDA};
     for (const uint64_t end = counter + num_pairs; counter != end; counter += num_chains * lanes) {
         chains a, b;
@@ -74,28 +71,25 @@ inline void fill_uniform(uint64_t key, uint64_t counter, size_t num_pairs, float
         }
         HWY_UNROLL(4)
         for (int i = 0; i < num_chains; ++i, output += 2 * lanes)
-            hn::StoreInterleaved2(to_uniform(a[i]), to_uniform(b[i]), floats(), output);
+            hn::StoreInterleaved2(to_uniform(a[i]), to_uniform(b[i]), tag(), output);
     }
 }
 
 /// Fills `output` with `num_pairs` pairs of Gaussians of variance 1/2 each (Box-Muller).
 inline void fill_gaussian(uint64_t key, uint64_t counter, size_t num_pairs, float* output)
 {
-    const floats d;
     // Short loops overlap their iterations better than one long one.
     fill_uniform(key, counter, num_pairs, output);
-    for (size_t i = 0; i < num_pairs; i += hn::Lanes(d)) {
-        hn::Vec<floats> level, turns;
-        hn::LoadInterleaved2(d, output + 2 * i, level, turns);
-        hn::StoreU(hn::Sqrt(hn::Abs(hn::Log(d, level))), d, output + 2 * i);
-        hn::StoreU(turns, d, output + 2 * i + hn::Lanes(d));
+    auto* pairs = reinterpret_cast<std::complex<float>*>(output);
+    for (size_t i = 0; i < num_pairs; i += lanes) {
+        const auto [level, turns] = load_values(pairs + i);
+        store(hn::Sqrt(hn::Abs(hn::Log(tag(), level))), output + 2 * i);
+        store(times(turns, all(6.28318531f)), output + 2 * i + lanes);
     }
-    for (size_t i = 0; i < num_pairs; i += hn::Lanes(d)) {
-        const auto radius = hn::LoadU(d, output + 2 * i);
-        const auto turns = hn::LoadU(d, output + 2 * i + hn::Lanes(d));
-        const auto angle = hn::Mul(turns, hn::Set(d, 6.28318531f));
-        hn::StoreInterleaved2(hn::Mul(radius, hn::Cos(d, angle)),
-                              hn::Mul(radius, hn::Sin(d, angle)), d, output + 2 * i);
+    for (size_t i = 0; i < num_pairs; i += lanes) {
+        const reals radius = load(output + 2 * i), angle = load(output + 2 * i + lanes);
+        store_values(times(complexes{hn::Cos(tag(), angle), hn::Sin(tag(), angle)}, radius),
+                     pairs + i);
     }
 }
 

@@ -170,6 +170,26 @@ HWY_INLINE numbers<T> dot(planar_view<T> taps, planar_view<T> line, size_t size)
     return sum_lanes(sum);
 }
 
+HWY_INLINE float highest(reals a) { return first_lane(hn::MaxOfLanes(tag(), a)); }
+
+/// sum + a * b, for a real b.
+HWY_INLINE reals plus_scaled(reals sum, reals a, reals b) { return plus_product(sum, a, b); }
+HWY_INLINE complexes plus_scaled(complexes sum, complexes a, reals b)
+{
+    return {plus_product(sum.real, a.real, b), plus_product(sum.imag, a.imag, b)};
+}
+
+/// sum + a * b + conj(a) * c, with half the multiplications of two products.
+HWY_INLINE reals plus_mirrored(reals sum, reals a, reals b, reals c)
+{
+    return plus_product(sum, a, add(b, c));
+}
+HWY_INLINE complexes plus_mirrored(complexes sum, complexes a, complexes b, complexes c)
+{
+    sum = plus_scaled(sum, add(b, c), a.real);
+    return plus_scaled(sum, {subtract(c.imag, b.imag), subtract(b.real, c.real)}, a.imag);
+}
+
 } // namespace gr::adapteq::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

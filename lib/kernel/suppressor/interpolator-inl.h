@@ -6,28 +6,29 @@
 #define ADAPTEQ_SUPPRESSOR_INTERPOLATOR_INL_H
 #endif
 
-#include "kernel/suppressor/planes-inl.h"
+#include "kernel/suppressor/filters-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE {
+namespace gr::adapteq::kernel::HWY_NAMESPACE::suppression {
 
-/*!
- * The most probable values of some samples, given the others: a growing Cholesky solution.
- *
- * A column spans only the impulses that are chained to its own, so the work grows with their
- * number.
- */
+/// The most probable values of some samples, given the others: a growing Cholesky solution.
+/// A column spans only the impulses that are chained to its own, which keeps the work small.
 template <class T>
 class interpolator
 {
 public:
-    interpolator(const planes<T>& input, const spectrum_model<T>& model, column<T>* storage)
-        : d_input(input), d_columns(storage)
+    static constexpr int max_size = 160;
+
+    void start(const padded<T>& input, const T* precision)
     {
-        for (int lag = -order; lag <= order; ++lag)
-            d_precision.set(lag, model.precision(lag));
-        convolve(d_precision, input, d_residual);
-        std::fill_n(d_stiffness, window, std::real(d_precision[0]));
+        d_size = 0;
+        for (int lag = 0; lag <= order; ++lag) {
+            d_precision.set(-lag, conjugate(precision[lag]));
+            d_precision.set(lag, precision[lag]);
+        }
+        for (int k = 0; k < window; k += lanes)
+            store(residual(precision, input.at(k)), d_residual.at(k));
+        std::fill_n(d_stiffness, window, std::real(precision[0]));
     }
 
     int size() const { return d_size; }
@@ -36,27 +37,25 @@ public:
     /// Gives sample k noise of 1 / `trust` times the signal's power.
     void distrust(int k, float trust)
     {
-        column<T>& added = d_columns[d_size];
+        column& added = d_columns[d_size];
         added.position = k;
         added.begin = std::max(0, k - order) / lanes * lanes;
-        added.end = std::min(window, (k + order) / lanes * lanes + lanes);
+        added.end = std::min<int>(window, (k + order) / lanes * lanes + lanes);
         added.inverse_pivot = 1 / std::sqrt(d_stiffness[k] + trust);
         added.gain = d_residual[k] * added.inverse_pivot;
         for (int j = added.begin; j < added.end; j += lanes)
-            samples<T>::at(d_precision, j - k).store_at(added.values, j);
+            store(load(d_precision.at(j - k)), added.values.at(j));
         for (int earlier = 0; earlier < d_size; ++earlier)
             orthogonalize(added, d_columns[earlier]);
         ++d_size;
 
-        const auto minus_gain = samples<T>::all(-added.gain);
-        const vector scale = splat(added.inverse_pivot);
+        const auto minus_gain = all(-added.gain);
+        const reals scale = all(added.inverse_pivot);
         for (int j = added.begin, end = added.end; j < end; j += lanes) {
-            const auto value = samples<T>::at(added.values, j).times(scale);
-            value.store_at(added.values, j);
-            auto residual = samples<T>::at(d_residual, j);
-            residual.add_product(minus_gain, value);
-            residual.store_at(d_residual, j);
-            store(hn::Max(hn::Sub(load(d_stiffness + j), value.power()), splat(0)),
+            const auto value = times(load(added.values.at(j)), scale);
+            store(value, added.values.at(j));
+            store(plus_product(load(d_residual.at(j)), minus_gain, value), d_residual.at(j));
+            store(hn::Max(subtract(load(d_stiffness + j), power(value)), all(0.0f)),
                   d_stiffness + j);
         }
     }
@@ -69,75 +68,67 @@ public:
         int worst = -1;
         float most = 0;
         for (int k = cell; k < window - cell; k += lanes) {
-            const vector stiffness = hn::Add(load(d_stiffness + k), splat(trust));
-            const vector misfit = hn::Div(samples<T>::at(d_residual, k).power(), stiffness);
-            const vector needed =
-                hn::Max(load(thresholds + k), hn::Mul(splat(smallest), stiffness));
-            const auto passes = hn::Gt(misfit, hn::Mul(needed, splat(levels[k / cell])));
-            if (hn::AllFalse(floats(), passes))
+            const reals stiffness = add(load(d_stiffness + k), all(trust));
+            const reals misfit = hn::Div(power(load(d_residual.at(k))), stiffness);
+            const reals needed = hn::Max(load(thresholds + k), times(all(smallest), stiffness));
+            const mask passes = hn::Gt(misfit, times(needed, all(levels[k / cell])));
+            if (hn::AllFalse(tag(), passes))
                 continue;
-            const vector passed = hn::IfThenElseZero(passes, misfit);
-            const vector largest = hn::MaxOfLanes(floats(), passed);
-            if (hn::GetLane(largest) > most) {
-                most = hn::GetLane(largest);
-                worst = k + hn::FindFirstTrue(floats(), hn::Eq(passed, largest));
+            if (const reals passed = where(passes, misfit); highest(passed) > most) {
+                most = highest(passed);
+                worst = k + hn::FindFirstTrue(tag(), hn::Eq(passed, all(most)));
             }
         }
         return worst;
     }
 
-    /// Writes the estimate of each distrusted sample, in the order in which they were added.
-    void solve(T* estimates) const
+    /// Writes what to subtract from each distrusted sample, in the order in which they were added.
+    void solve(T* changes) const
     {
         for (int i = d_size - 1; i >= 0; --i) {
-            const column<T>& own = d_columns[i];
+            const column& own = d_columns[i];
             T change = own.gain;
             for (int later = i + 1; later < d_size; ++later)
-                if (const int k = position(later); covers(own, k))
-                    change -= product(conjugate(own.values[k]), estimates[later]);
-            estimates[i] = change * own.inverse_pivot;
+                if (const int k = position(later); own.covers(k))
+                    change -= product(conjugate(own.values[k]), changes[later]);
+            changes[i] = change * own.inverse_pivot;
         }
-        for (int i = 0; i < d_size; ++i)
-            estimates[i] = d_input[position(i)] - estimates[i];
     }
 
 private:
-    static bool covers(const column<T>& which, int k)
-    {
-        return unsigned(k - which.begin) < unsigned(which.end - which.begin);
-    }
+    struct column {
+        int position, begin, end;
+        float inverse_pivot;
+        T gain;
+        padded<T> values; ///< valid from `begin` to `end`
 
-    static void orthogonalize(column<T>& added, const column<T>& earlier)
-    {
-        if (!covers(earlier, added.position))
-            return;
-        const T overlap = earlier.values[added.position];
-        if (power_of(overlap) < 1e-9f) // below float32's rounding, and it would lengthen the column
-            return;
+        bool covers(int k) const { return unsigned(k - begin) < unsigned(end - begin); }
+    };
 
-        const auto zero = samples<T>::all(0);
+    static void orthogonalize(column& added, const column& earlier)
+    {
+        // A smaller overlap is below float32's rounding, and would only lengthen the column.
+        if (!earlier.covers(added.position) || power_of(earlier.values[added.position]) < 1e-9f)
+            return;
         for (; added.begin > earlier.begin; added.begin -= lanes)
-            zero.store_at(added.values, added.begin - lanes);
+            store(all(T()), added.values.at(added.begin - lanes));
         for (; added.end < earlier.end; added.end += lanes)
-            zero.store_at(added.values, added.end);
-        const auto weight = samples<T>::all(-conjugate(overlap));
-        for (int j = earlier.begin, end = earlier.end; j < end; j += lanes) {
-            auto value = samples<T>::at(added.values, j);
-            value.add_product(weight, samples<T>::at(earlier.values, j));
-            value.store_at(added.values, j);
-        }
+            store(all(T()), added.values.at(added.end));
+        const auto weight = all(-conjugate(earlier.values[added.position]));
+        for (int j = earlier.begin, end = earlier.end; j < end; j += lanes)
+            store(plus_product(load(added.values.at(j)), weight, load(earlier.values.at(j))),
+                  added.values.at(j));
     }
 
-    const planes<T>& d_input;
-    planes<T> d_precision; ///< indexed by lag
-    planes<T> d_residual;
+    padded<T> d_precision; ///< indexed by lag
+    padded<T> d_residual;
     /// Trusting sample k no longer would change it by d_residual[k] / d_stiffness[k].
     float d_stiffness[window];
-    column<T>* const d_columns;
+    column d_columns[max_size];
     int d_size = 0;
 };
 
-} // namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE
+} // namespace gr::adapteq::kernel::HWY_NAMESPACE::suppression
 HWY_AFTER_NAMESPACE();
 
 #endif

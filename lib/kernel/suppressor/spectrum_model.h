@@ -47,12 +47,8 @@ public:
         return soft;
     }
 
-    /// The inverse covariance of two samples `lag` apart, for lags from -order to order.
-    T precision(int lag) const
-    {
-        const T value(d_whitener_lags[std::abs(lag)] * d_inverse_error);
-        return lag < 0 ? conjugate(value) : value;
-    }
+    /// The inverse covariance of two samples that are 0 to `order` apart.
+    const T* precision() const { return d_precision; }
 
     /// The energy that the predictor leaves of a signal with this autocorrelation.
     double prediction_error(const lags& signal) const
@@ -81,18 +77,18 @@ private:
                 whitener[i] += mirrored[i];
             error *= 1 - power_of(reflection);
         }
-        d_inverse_error = power / error;
         for (int lag = 0; lag <= order; ++lag) {
             wide sum = 0;
             for (int i = lag; i <= order; ++i)
                 sum += product(whitener[i], conjugate(whitener[i - lag]));
             d_whitener_lags[lag] = sum;
+            d_precision[lag] = T(sum * (power / error));
         }
     }
 
     lags d_autocorrelation{};
     lags d_whitener_lags{1.0}; ///< the autocorrelation of the whitening filter
-    double d_inverse_error = 1;
+    T d_precision[order + 1] = {1};
 };
 
 } // namespace gr::adapteq::kernel::suppressor

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Subtracts impulses that a low-pass filter has spread. See prototype/spread_impulses.py.
 #if defined(ADAPTEQ_SUPPRESSOR_SPREAD_IMPULSES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ADAPTEQ_SUPPRESSOR_SPREAD_IMPULSES_INL_H
 #undef ADAPTEQ_SUPPRESSOR_SPREAD_IMPULSES_INL_H
@@ -11,154 +10,123 @@
 #include "kernel/suppressor/sinc_shapes.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE {
+namespace gr::adapteq::kernel::HWY_NAMESPACE::suppression {
 
+/// Subtracts impulses that a low-pass filter has spread, once most strong peaks have been sincs.
 template <class T>
 class spread_impulses
 {
 public:
-    spread_impulses(measured_window<T>& measured, shape_votes& votes)
-        : d_window(measured), d_votes(votes)
-    {
-    }
-
     /// Changes the window's samples and powers, and sets `marks` where it does.
-    void subtract(const spectrum_model<T>& model, uint8_t* marks)
+    bool subtract_from(measured_window<T>& w, const spectrum_model<T>& model, uint8_t* marks)
     {
-        d_votes.recency *= evidence::fade;
+        bool changed = false;
+        d_votes *= 0.95f;
         std::fill_n(d_untried, window, 1.0f);
         for (int tried = 0; tried < max_peaks; ++tried) {
-            const int k = highest_peak(d_votes.favour_spread() ? peak : sure_peak);
+            const int k = highest_peak(w, are_present() ? peak : sure_peak);
             if (k < 0)
-                return;
+                break;
             if (tried == 0)
-                weigh_shapes(model.softened());
+                weigh_shapes(model);
             std::fill_n(d_untried + k - 2, 5, 0.0f);
-            const bool helps = judge(k, fit_at(k));
-            if (!d_votes.favour_spread())
-                return;
+            const bool helps = fit(w, k);
+            if (!are_present())
+                break;
             for (int i = 0; helps && i < length; ++i) {
-                d_window.input.set(k - reach + i, d_rest[i]);
-                d_window.powers[k - reach + i] = power_of(d_rest[i]);
-                marks[k - reach + i] = 1;
+                w.input.set(k - reach + i, d_rest[i]);
+                w.powers.set(k - reach + i, power_of(d_rest[i]));
+                marks[k - reach + i] = changed = true;
             }
         }
+        return changed;
     }
 
 private:
     static constexpr int reach = sinc_shapes::reach, length = sinc_shapes::length;
-    static constexpr int max_peaks = 12;
+    static constexpr int count = sinc_shapes::count, max_peaks = 12;
+    static constexpr float max_votes = 4; // so that it stops 72 frames after the last sinc
     /// In units: the power of a peak, and the misfit that a shape explains.
-    static constexpr float peak = 5, explained = 10, sure_peak = 14, sure_explained = 60;
+    static constexpr float peak = 3.5f, explained = 10, sure_peak = 14, sure_explained = 60;
 
-    struct fit {
-        int shape;
-        T amplitude;
-        float by_shape, by_one_sample; ///< the misfit explained
-    };
-
-    float unit_at(int k) const { return d_window.levels[k / cell] * (is_complex<T> ? 1 : 1.85f); }
+    bool are_present() const { return d_votes > 0.1f; }
 
     /// The highest untried inner sample above `height` units, or -1.
-    int highest_peak(float height) const
+    int highest_peak(const measured_window<T>& w, float height) const
     {
-        int highest = -1;
+        int found = -1;
         for (int k = cell; k < window - cell; k += cell) {
-            vector largest = splat(0);
+            reals largest = all(0.0f);
             for (int j = k; j < k + cell; j += lanes)
-                largest = hn::Max(largest, hn::Mul(load(d_window.powers + j), load(d_untried + j)));
-            const float power = hn::GetLane(hn::MaxOfLanes(floats(), largest));
-            if (power <= height * unit_at(k))
+                largest = hn::Max(largest, times(load(w.powers.at(j)), load(d_untried + j)));
+            const float power = highest(largest);
+            if (power <= height * w.unit_at(k))
                 continue;
-            height = power / unit_at(k);
-            for (highest = k; d_window.powers[highest] * d_untried[highest] != power;)
-                ++highest;
+            height = power / w.unit_at(k);
+            for (found = k; w.powers[found] * d_untried[found] != power;)
+                ++found;
         }
-        return highest;
+        return found;
     }
 
     void weigh_shapes(const spectrum_model<T>& model)
     {
-        for (int lag = 0; lag <= order; ++lag)
-            d_precision[lag] = model.precision(lag);
-        for (int shape = 0; shape < sinc_shapes::count; shape += lanes) {
-            vector stiffness = splat(0);
+        std::copy_n(model.softened().precision(), order + 1, d_precision);
+        for (int shape = 0; shape < count; shape += lanes) {
+            reals stiffness = all(0.0f);
             for (int lag = 0; lag <= order; ++lag)
-                stiffness = hn::MulAdd(splat((lag ? 2 : 1) * std::real(d_precision[lag])),
-                                       load(d_shapes.autocorrelation[lag] + shape), stiffness);
-            store(hn::Div(splat(1), stiffness), d_compliance + shape);
+                stiffness =
+                    plus_product(stiffness, all((lag ? 2 : 1) * std::real(d_precision[lag])),
+                                 load(d_shapes.autocorrelation[lag] + shape));
+            store(hn::Div(all(1.0f), stiffness), d_compliance + shape);
         }
     }
 
-    /// Generalized least squares, with the signal as the disturbance.
-    fit fit_at(int k)
+    /// Generalized least squares, with the signal as the disturbance. Lets a peak too strong to be
+    /// signal vote, and says whether d_rest is an improvement.
+    bool fit(const measured_window<T>& w, int k)
     {
-        for (int i = 0; i < length; i += lanes) {
-            const auto at = [&](int lag) {
-                return samples<T>::at(d_window.input, k - reach + i + lag);
-            };
-            auto sum = at(0).times(splat(std::real(d_precision[0])));
-            for (int lag = 1; lag <= order; ++lag)
-                sum.add_mirrored(samples<T>::all(d_precision[lag]), at(-lag), at(lag));
-            store(sum.real, d_residual[0] + i);
-            store(sum.imag, d_residual[1] + i);
+        for (int i = 0; i < length; i += lanes)
+            store(residual(d_precision, w.input.at(k - reach + i)), d_residual.at(i));
+        float gains[count];
+        reals most = all(0.0f);
+        for (int shape = 0; shape < count; shape += lanes) {
+            numbers<T> sum = all(T());
+            for (int i = 0; i < length; ++i)
+                sum = plus_scaled(sum, all(d_residual[i]), load(d_shapes.taps[i] + shape));
+            store(sum, d_overlaps.at(shape));
+            store(times(power(sum), load(d_compliance + shape)), gains + shape);
+            most = hn::Max(most, load(gains + shape));
         }
-        const auto residual = [&](int i) {
-            return from_parts<T>(d_residual[0][i], d_residual[1][i]);
-        };
-
-        float overlaps[2][sinc_shapes::count], gains[sinc_shapes::count];
-        vector largest = splat(0);
-        for (int shape = 0; shape < sinc_shapes::count; shape += lanes) {
-            auto sum = samples<T>::all(0);
-            for (int i = 0; i < length; ++i) {
-                const vector tap = load(d_shapes.taps[i] + shape);
-                sum.real = hn::MulAdd(tap, splat(d_residual[0][i]), sum.real);
-                if constexpr (is_complex<T>)
-                    sum.imag = hn::MulAdd(tap, splat(d_residual[1][i]), sum.imag);
-            }
-            store(sum.real, overlaps[0] + shape);
-            store(sum.imag, overlaps[1] + shape);
-            const vector gain = hn::Mul(sum.power(), load(d_compliance + shape));
-            store(gain, gains + shape);
-            largest = hn::Max(largest, gain);
-        }
-        const float most = hn::GetLane(hn::MaxOfLanes(floats(), largest));
-        const int best = std::find(gains, gains + sinc_shapes::count - 1, most) - gains;
-        return {best, from_parts<T>(overlaps[0][best], overlaps[1][best]) * d_compliance[best],
-                most / unit_at(k),
-                power_of(residual(reach)) / std::real(d_precision[0]) / unit_at(k)};
-    }
-
-    /// Lets a peak too strong to be signal vote, and says whether d_rest is an improvement.
-    bool judge(int k, const fit& found)
-    {
+        const int best = std::find(gains, gains + count - 1, highest(most)) - gains;
+        const T amplitude = d_overlaps[best] * d_compliance[best];
         for (int i = 0; i < length; ++i)
-            d_rest[i] =
-                d_window.input[k - reach + i] - found.amplitude * d_shapes.taps[i][found.shape];
+            d_rest[i] = w.input[k - reach + i] - amplitude * d_shapes.taps[i][best];
+
         float before = 0, after = 0;
         for (int i = -4; i <= 4; ++i) {
-            before += d_window.powers[k + i];
+            before += w.powers[k + i];
             after += power_of(d_rest[reach + i]);
         }
-        const bool is_spread = found.by_shape > std::max(1.1f * found.by_one_sample + 2, explained);
-        if (d_window.powers[k] > sure_peak * unit_at(k) && found.by_shape > sure_explained) {
-            const bool fits = is_spread && after < 20 * d_window.levels[k / cell] + 0.03f * before;
-            d_votes.add(fits);
+        const float unit = w.unit_at(k), by_shape = gains[best] / unit;
+        const float by_one_sample = power_of(d_residual[reach]) / std::real(d_precision[0]) / unit;
+        const bool is_spread = by_shape > std::max(1.1f * by_one_sample + 2, explained);
+        if (w.powers[k] > sure_peak * unit && by_shape > sure_explained) {
+            const bool is_sinc = is_spread && after < 20 * w.level_at(k) + 0.03f * before;
+            d_votes = std::min(d_votes + (is_sinc ? 1 : -1), max_votes);
         }
         return is_spread && after < 0.6f * before;
     }
 
-    measured_window<T>& d_window;
-    shape_votes& d_votes;
+    float d_votes = 0; ///< sincs less other peaks, fading by the frame
     const sinc_shapes& d_shapes = sinc_shapes::table();
     float d_untried[window];
+    float d_compliance[count]; ///< of each shape, the inverse of its stiffness
     T d_precision[order + 1], d_rest[length];
-    float d_compliance[sinc_shapes::count]; ///< of each shape, the inverse of its stiffness
-    float d_residual[2][length + max_lanes];
+    padded<T> d_residual, d_overlaps;
 };
 
-} // namespace gr::adapteq::kernel::suppressor::HWY_NAMESPACE
+} // namespace gr::adapteq::kernel::HWY_NAMESPACE::suppression
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <gnuradio/adapteq/api.h>
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -14,6 +15,7 @@ class ADAPTEQ_API channel_filter
 {
 public:
     explicit channel_filter(const std::vector<T>& taps);
+    ~channel_filter();
 
     void process(const T* input, size_t count, T* output);
 
@@ -27,8 +29,8 @@ private:
     mutable std::mutex d_mutex;
     std::vector<T> d_taps;
     bool d_real_taps = true;
-    std::vector<T> d_samples;
-    size_t d_end = 0;
+    struct state;
+    const std::unique_ptr<state> d_state;
 };
 
 } // namespace gr::adapteq::kernel

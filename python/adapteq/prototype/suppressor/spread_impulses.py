@@ -6,9 +6,12 @@ with three unknowns: bandwidth, delay and amplitude. The best fit is subtracted.
 
 import numpy as np
 
-REACH, MAX_PEAKS, FADE = 11, 12, 0.95
+from .spectrum_model import ORDER, SpectrumModel
+from .window import INNER, tail_factor
+
+REACH, MAX_PEAKS, FADE, MAX_VOTES = 11, 12, 0.95, 4
 #: Powers relative to the level, for complex samples: of a peak, and of what a fit explains.
-PEAK, EXPLAINED, SURE_PEAK, SURE_EXPLAINED = 5, 10, 14, 60
+PEAK, EXPLAINED, SURE_PEAK, SURE_EXPLAINED = 3.5, 10, 14, 60
 
 _TIMES = np.arange(-REACH, REACH + 1) - np.linspace(-0.5, 0.5, 9)[:, None]
 _TAPER = np.cos(np.pi * _TIMES / (2 * REACH + 2)) ** 2
@@ -20,23 +23,17 @@ class SpreadImpulses:
     """Subtracts them, once most peaks too strong to be signal have had their shape."""
 
     def __init__(self) -> None:
-        self._spread = self._other = 0.0  # fading counts of such peaks
-        self._recency = 0.0  # 1 at a spread one, fading by the frame
+        self._votes = 0.0  # sincs less other peaks, fading by the frame
 
-    def subtract(
-        self, window: np.ndarray, level: np.ndarray, precision: np.ndarray, allowed: slice
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the window without those that peak in `allowed`, and the samples changed.
-
-        `precision` is a row of the signal's inverse covariance matrix.
-        """
-        self._recency *= FADE
-        window, marks = window.copy(), np.zeros(len(window), bool)
-        unit = level * (1 if np.iscomplexobj(window) else 1.85)
-        order = len(precision) // 2
+    def subtract_from(
+        self, window: np.ndarray, level: np.ndarray, model: SpectrumModel
+    ) -> np.ndarray:
+        """Change the window, and return where."""
+        self._votes *= FADE
+        precision, unit = model.softened().precision, level * tail_factor(window)
         stiffness = [shape @ np.convolve(shape, precision.real, "same") for shape in SHAPES]
-        untried = np.zeros(len(window), bool)
-        untried[allowed] = True
+        marks, untried = np.zeros((2, len(window)), bool)
+        untried[INNER] = True
         for _ in range(MAX_PEAKS):
             heights = untried * abs(window) ** 2 / unit
             k = int(np.argmax(heights))
@@ -50,22 +47,17 @@ class SpreadImpulses:
             best = np.argmax(explained)
             rest = window[span] - amplitudes[best] * SHAPES[best]
 
-            by_one_sample = abs(residual[REACH]) ** 2 / precision[order].real / unit[k]
+            by_one_sample = abs(residual[REACH]) ** 2 / precision[ORDER].real / unit[k]
             is_spread = explained[best] > max(1.1 * by_one_sample + 2, EXPLAINED)
             before, after = (np.sum(abs(x[_CORE]) ** 2) for x in (window[span], rest))
             if heights[k] > SURE_PEAK and explained[best] > SURE_EXPLAINED:
-                self._vote(is_spread and after < 20 * level[k] + 0.03 * before)
+                is_sinc = is_spread and after < 20 * level[k] + 0.03 * before
+                self._votes = min(self._votes + (1 if is_sinc else -1), MAX_VOTES)
             if not self._are_present():
                 break
             if is_spread and after < 0.6 * before:
                 window[span], marks[span] = rest, True
-        return window, marks
-
-    def _vote(self, is_sinc: bool) -> None:
-        self._spread = 0.9 * self._spread + is_sinc
-        self._other = 0.9 * self._other + (not is_sinc)
-        self._recency = 1 if is_sinc else self._recency
+        return marks
 
     def _are_present(self) -> bool:
-        """It takes four, which leaves time to recognize a train of the signal's own pulses."""
-        return self._spread > max(3.2, self._other) and self._recency > 0.1
+        return self._votes > 0.1
