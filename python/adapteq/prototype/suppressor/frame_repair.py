@@ -30,7 +30,7 @@ MAX_ESTIMATE_POWER, MAX_COUNTED_POWER = 4, 40  #: relative to the level
 class FrameRepair:
     def __init__(self) -> None:
         self._model, self._seen = SpectrumModel(), Evidence()
-&
+        self._own, self._spread = OwnPulses(), SpreadImpulses()
         self._level = np.zeros(0)
 
     def run(self, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
