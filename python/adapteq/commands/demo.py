@@ -2,7 +2,7 @@
 
 The link is that of Kim and Kwon (2023): 4-PAM through a three-tap channel, with impulses of ten
 times the signal's power. Every receiver gets 1000 training symbols and then runs on its own
-decisions. Prints a table and saves the learning curves.
+decisions. Prints a table and plots the learning curves and the errors.
 """
 
 import argparse
@@ -54,9 +54,18 @@ def run(arguments: argparse.Namespace) -> None:
     print("After training, the paper's step is cut to a tenth, or its decisions would lose lock.")
 
     curves = {name: metrics.decibels(values) for name, values in mse.items()}
-    panel = Panel("", _TIMES, curves, {"Wiener bound": bound}, {"xscale": "log"})
-    Chart(title, "symbols", "impulse-free MSE (dB)", [[panel]]).draw(arguments.plot)
-    print(f"\nThe learning curves are in {arguments.plot}")
+    learning = Panel("Learning curves", _TIMES, curves, {"Wiener bound": bound}, {"xscale": "log"})
+    # In the order of the curves first, so that each receiver keeps its colour.
+    names = [*curves, demo_link.DETECTOR, demo_link.UNEQUALIZED]
+    counts = {name: sum(run.symbol_errors[name].cumsum() for run in runs) for name in names}
+    errors = Panel(
+        "Errors after training, in all runs",
+        np.arange(demo_link.TRAINING_LENGTH, demo_link.RUN_LENGTH),
+        {name: np.asarray(count) for name, count in counts.items()},
+        settings={"ylabel": "symbol errors so far", "yscale": "symlog", "ylim": (0, None)},
+    )
+    Chart(title, "symbols", "impulse-free MSE (dB)", [[learning, errors]]).draw(arguments.plot)
+    print(f"\nThe learning curves and the errors are in {arguments.plot}")
 
 
 def _row(name: str, mse: np.ndarray | None, runs: list[demo_link.Run]) -> tuple[str, ...]:

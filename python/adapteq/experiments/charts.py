@@ -34,7 +34,7 @@ class Chart:
 
     def draw(self, path: Path) -> None:
         height, width = len(self.rows), len(self.rows[0])
-        figure = Figure(figsize=(max(9, 5.4 * width), 1 + 3.8 * height), layout="constrained")
+        figure = Figure(figsize=(max(9, 2 + 5 * width), 1 + 3.8 * height), layout="constrained")
         figure.suptitle(self.title)
         grid = figure.subplots(height, width, squeeze=False)
         for axes, panel in zip(grid.flat, self._panels(), strict=True):
@@ -52,8 +52,13 @@ class Chart:
             axes.set(**{"xlabel": self.x_label, "ylabel": self.y_label, **panel.settings})
             axes.set_title(panel.title, size="medium")
             axes.grid(alpha=0.3)
-        for axes in grid[:, -1]:
-            axes.legend(loc="best", fontsize="small")
+        for row in grid:
+            entries = {
+                label: line
+                for axes in row
+                for line, label in zip(*axes.get_legend_handles_labels(), strict=True)
+            }
+            row[-1].legend(entries.values(), entries, fontsize="small", loc=(1.02, 0.3))
         figure.savefig(path, dpi=110)
 
     def write_numbers(self, path: Path) -> None:
