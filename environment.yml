@@ -7,7 +7,9 @@ dependencies:
   - gnuradio-soapy
   - gnuradio-zeromq
   - qwt=6.3.0=*_0  # later builds use Qt 6, beside which GNU Radio's Qt 5 plots abort
+  - jsonschema  # for sigmf, which the installation fetches with pip
   - matplotlib-base
+  - pip
   - pysoundfile
   - scipy
   - tqdm

@@ -8,7 +8,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION hamradio)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "gnuradio, python3-matplotlib, python3-numpy, python3-scipy, python3-soundfile, python3-tqdm")
+    "gnuradio, python3-jsonschema, python3-matplotlib, python3-numpy, python3-scipy, \
+python3-soundfile, python3-tqdm")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS gnuradio-dev)
 
 # Byte code that Python wrote would keep the folder, and so an empty package, after removal.

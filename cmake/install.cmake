@@ -40,6 +40,13 @@ if(SKBUILD)
     return()
 endif()
 
+# Debian and conda-forge have no sigmf package, so the installation gets a private copy.
+option(ADAPTEQ_FETCH_SIGMF "On installing, fetch the sigmf package from PyPI" ON)
+if(ADAPTEQ_FETCH_SIGMF)
+    configure_file(cmake/fetch_sigmf.cmake.in fetch_sigmf.cmake @ONLY)
+    install(SCRIPT ${PROJECT_BINARY_DIR}/fetch_sigmf.cmake)
+endif()
+
 way_between(bin_to_python ${CMAKE_INSTALL_BINDIR} ${python_dir})
 configure_file(cmake/adapteq.in adapteq @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/adapteq TYPE BIN)
