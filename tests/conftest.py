@@ -28,7 +28,7 @@ def simd_target(request):
 @pytest.fixture
 def recordings_folder():
     folder = os.environ.get("ADAPTEQ_RECORDINGS")
-    if not folder:
+    if not folder or not Path(folder).is_dir():
         pytest.skip("ADAPTEQ_RECORDINGS does not name the folder of measured recordings")
     return Path(folder)
 

@@ -6,7 +6,6 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -121,6 +120,91 @@ def test_bpsk_preamble_before_qpsk_payload_needs_the_constellation(capsys, rule)
     assert "--constellation" in capsys.readouterr().err
     equalize(f"rx.cf32 -t training.f32 --rule {rule} --constellation qpsk -o out.npy")
     assert metrics.symbol_error_rate(np.load("out.npy")[500:3000], symbols[500:], links.QPSK) == 0
+
+
+def save_mixed_burst(payload_points, seed=0, noise=0.05):
+    """QPSK training ahead of other points, in rx.cf32 and training.cf32; return the payload."""
+    rng = np.random.default_rng(seed)
+    training, payload = rng.choice(links.QPSK, 200), rng.choice(payload_points, 1000)
+    samples = np.convolve(np.r_[training, payload], [1, 0.3j, -0.1]) * np.exp(0.002j * np.r_[:1202])
+    samples += rng.normal(0, noise, (1202, 2)) @ [1, 1j]
+    save({"rx.cf32": samples.astype(np.complex64), "training.cf32": training})
+    return payload
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("turn", [1, np.exp(1j * np.pi / 8)])
+def test_8psk_behind_qpsk_is_noticed_and_then_decoded_either_way_round(capsys, seed, turn):
+    points = turn * adapteq.constellation("8psk")
+    payload = save_mixed_burst(points, seed)
+    assert cli.main(["equalize", "rx.cf32", "-t", "training.cf32"]) == 1
+    assert "look like 8psk" in capsys.readouterr().err
+    equalize("rx.cf32 -t training.cf32 --constellation 8psk -o out.npy")
+    assert metrics.symbol_error_rate(np.load("out.npy")[200:1200], payload, points) == 0
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.1, 0.4])
+@pytest.mark.parametrize("payload_points", [links.QPSK, links.QPSK[:1], [0]])
+def test_noise_idle_data_and_silence_are_no_other_constellation(payload_points, noise):
+    save_mixed_burst(payload_points, noise=noise)
+    assert equalize("rx.cf32 -t training.cf32")["constellation"] == "qpsk"
+
+
+@pytest.mark.parametrize("name", ["8psk", "16qam", "16apsk"])
+def test_indices_count_the_points_of_a_name_in_their_order(name):
+    points = adapteq.constellation(name)
+    link = links.paper_link(3000, constellation=points, impulse_rate=0, background_variance=1e-4)
+    indices = metrics.nearest_indices(link.symbols, points).astype(np.uint8)
+    save({"rx.cf32": link.samples, "sent.u8": indices})
+    figures = equalize(f"rx.cf32 --symbols sent.u8 --training-length 1000 --constellation {name}")
+    assert figures["payload"]["after"]["ser"] < 1e-3
+
+
+def test_weights_load_in_whatever_order_their_points_were_listed(link):
+    options = "rx.f32 --symbols sent.f32 --rule neural"
+    equalize(f"{options} --training-length 6000 --constellation=-3,-1,1,3 --save-weights w.json")
+    loaded = equalize(f"{options} --training-start 1 --training-length 4 --weights-file w.json")
+    assert loaded["payload"]["after"]["ser"] < loaded["payload"]["before"]["ser"] / 10
+
+
+def test_swapped_channels_decode_with_conjugate_and_the_rate_is_reported(capsys):
+    link = links.qpsk_link(3000, impulse_rate=0)
+    soundfile.write("rx.wav", link.samples.view("f").reshape(-1, 2)[:, ::-1], 9600, "FLOAT")
+    save({"sent.cf32": link.symbols})
+    figures = equalize("rx.wav --sps 2 --symbols sent.cf32 --training-length 300 --conjugate")
+    assert (figures["sample_rate"], figures["payload"]["after"]["errors"]) == (9600, 0)
+    assert "9,600 a second" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("rule", "size"), [("smzep", "num_taps"), ("mlse", "channel_length")])
+def test_a_late_echo_lengthens_the_equalizer_unless_its_size_is_given(rule, size):
+    channel = [1, 0, 0, 0, 0, 0, 0.7]
+    link = links.paper_link(6000, channel=channel, constellation=[-1, 1], impulse_rate=0)
+    save({"rx.f32": link.samples, "sent.f32": link.symbols})
+    options = f"rx.f32 --symbols sent.f32 --training-length 1500 --rule {rule}"
+    sized, given = equalize(options), equalize(options, f"--{size.replace('_', '-')}", 3)
+    assert sized["sizes"][size] >= 7 and given["sizes"][size] == 3
+    assert sized["payload"]["after"]["errors"] == 0
+
+
+def test_long_lead_in_keeps_its_place_in_any_block_size(link, monkeypatch):
+    lead = np.random.default_rng(0).normal(0, 0.1, 20_001).astype(np.float32)
+    save({"rx.f32": np.repeat(np.r_[lead, link.samples], 2)[1:]})
+    options = "rx.f32 -t training.f32 --sps 2 --keep-lead-in -o out.npy"
+    (start,), output = equalize(options)["starts"], np.load("out.npy")
+    np.testing.assert_array_equal(output[:15_000], lead[:15_000])
+    payload = output[-(-start // 2) :][1000:7900]
+    assert metrics.symbol_error_rate(payload, link.symbols[1000:7900], links.PAM4) == 0
+    monkeypatch.setattr(pipeline, "BLOCK_SIZE", 3001)
+    equalize(options)
+    np.testing.assert_array_equal(np.load("out.npy"), output)
+
+
+def test_version_is_that_of_the_project(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["--version"])
+    version = capsys.readouterr().out.split()[1]
+    assert f'\nversion = "{version}"' in (Path(__file__).parents[1] / "pyproject.toml").read_text()
 
 
 def test_bits_are_mapped_to_the_given_points():
@@ -260,16 +344,19 @@ def test_disk_that_fills_midway_leaves_no_file(link):
     assert snapshot() == before
 
 
-def test_terminated_run_leaves_no_file(link):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_terminated_run_leaves_no_file(link, number):
     before = snapshot()
-    command = [*COMMAND, "-", "--format", "f32", "-t", "training.f32", "-o", "out.f32"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-        while process.poll() is None and not any(Path().glob("*.partial")):
-            time.sleep(0.01)
-        process.stdin.write(np.tile(link.samples, 100).tobytes())
-        process.terminate()
+    with subprocess.Popen(
+        [*COMMAND, "-", "--format", "f32", "-t", "training.f32", "-o", "out.f32"],
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(np.tile(link.samples, 100).tobytes())  # returns once it is reading
+        assert any(Path().glob("*.partial"))
+        process.send_signal(number)
         process.stdin.close()
-        assert process.wait() == 128 + signal.SIGTERM
+        assert process.wait() == 128 + number
     assert snapshot() == before
 
 

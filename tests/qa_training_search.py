@@ -88,8 +88,56 @@ def test_missing_samples_and_silence_do_not_hide_the_sequence():
 
 @pytest.mark.parametrize("length", [64, 1000])
 def test_absent_sequence_is_an_error(length):
-    with pytest.raises(ValueError, match="not in the recording"):
+    with pytest.raises(ValueError, match="not in the recording.*check --sps"):
         find(links.paper_link(200_000).samples, links.paper_link(length, seed=1).symbols)
+
+
+def tone(cycles, length):
+    return np.exp(2j * np.pi * cycles * np.arange(length))
+
+
+def shaped(symbols, sps=4):
+    pulses = np.kron(symbols, np.eye(sps)[0])
+    return np.convolve(pulses, links.root_raised_cosine(sps), "same")
+
+
+@pytest.mark.parametrize("block_size", [2**19, 1500])
+@pytest.mark.parametrize("other", ["neighbour", "two neighbours", "tones", "dc", "impulses too"])
+def test_sequence_is_found_beside_stronger_signals(other, block_size):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        sent = rng.choice(links.QPSK, 1500)
+        samples = shaped(np.pad(sent, (700, 0)))
+        count = len(samples)
+        upper, lower = (
+            shaped(rng.choice(links.QPSK, count // 4)) * tone(f, count) for f in (0.34, -0.34)
+        )
+        samples += {
+            "neighbour": 10 * upper,
+            "two neighbours": upper + lower,
+            "tones": sum(size * tone(rng.uniform(-0.12, 0.12), count) for size in (2, 5)),
+            "dc": 8 - 3j,
+            "impulses too": 3 * lower + 30 * (rng.random(count) < 0.01),
+        }[other]
+        found = find(samples.astype(np.complex64), sent[:128], 4, block_size)
+        np.testing.assert_allclose(found, [2800], atol=1)
+
+
+@pytest.mark.parametrize("levels", [[0, 1], [0, 1, 2, 3], [-5, -4], [0, 1j]])
+@pytest.mark.parametrize("lead", [0, 3000])
+def test_unipolar_sequence_is_found_once(levels, lead):
+    link = links.paper_link(4000, lead, constellation=levels, impulse_rate=0)
+    assert find(np.pad(link.samples, (lead, 0)), link.symbols[:128]) == [lead + 1]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "hint"),
+    [(np.conj, "--conjugate"), (np.flip, "mirror image"), (lambda s: s[::-1].conj(), "filter's")],
+)
+def test_failed_search_names_the_usual_mistakes(mistake, hint):
+    link = links.qpsk_bursts(1, gaps=(3000, 3000))
+    with pytest.raises(ValueError, match=hint):
+        find(link.samples, mistake(link.preamble), 2, block_size=2000)
 
 
 def test_sequence_too_short_to_tell_from_payload_is_refused():

@@ -25,3 +25,4 @@ from .sample_streams import Channel as Channel
 from .sample_streams import NoiseSource as NoiseSource
 from .sample_streams import Suppressor as Suppressor
 from .sample_streams import suppress as suppress
+from .version import __version__ as __version__

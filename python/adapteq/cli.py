@@ -15,7 +15,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from gnuradio import gr
+
 from . import commands
+from .version import __version__
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,6 +31,8 @@ class _Parser(argparse.ArgumentParser):
 def _build_parser(requested: str) -> argparse.ArgumentParser:
     """Declare the requested sub-command alone, which starts faster, or all if it is unknown."""
     parser = _Parser(prog="adapteq", description="Adaptive equalizers for impulsive noise.")
+    version = f"adapteq {__version__} (GNU Radio {gr.version()})"
+    parser.add_argument("--version", action="version", version=version)
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     names = [m.name for m in pkgutil.iter_modules(commands.__path__) if not m.name.startswith("_")]
     for name in [requested] if requested in names else names:
@@ -63,7 +68,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     arguments = _build_parser(words[0] if words else "").parse_args(words)
     if argv is None:
-        signal.signal(signal.SIGTERM, _exit_on_signal)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, _exit_on_signal)
     try:
         arguments.run(arguments)
         sys.stdout.flush()

@@ -16,19 +16,24 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ..recording import constellations, readers, report, symbols
+from .. import constellations
+from ..recording import readers, report, symbols
 from ..recording.job import equalize_recording
 from ..recording.output import SymbolWriter, create_outputs
+from ..rules import RULES
 from ._options import within
 
 #: Options that go to the equalizer under their own names: type and help.
 _BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
-    "num_taps": (int, "filter length (default: 5 * sps + 1, and at least 11)"),
-    "num_feedback_taps": (int, "decision feedback, for channels with a deep null (default: 0)"),
+    "num_taps": (
+        int,
+        "filter length (default: from the training, and at least 5 * sps + 1 and 11)",
+    ),
+    "num_feedback_taps": (int, "decision feedback, for a deep null (default: from the training)"),
     "delay": (int, "in symbols (default: centres the taps)"),
     "step_size": (float, "default: tuned from the signal"),
     "kernel_size": (float, "default: tuned from the signal"),
-    "channel_length": (int, "for mlse, in symbols (default: 3)"),
+    "channel_length": (int, "in symbols (default: from the training)"),
     "hidden_units": (int, "for neural (default: 32)"),
     "loss_order": (int, "for neural (default: 1, cross-entropy)"),
     "weights_file": (str, "for neural: start from these weights"),
@@ -50,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"one of {', '.join(readers.FORMATS)} (default: from the suffix)",
     )
     add("--sps", type=within(int, 1, 64), default=1, help="samples a symbol (default: 1)")
+    add("--conjugate", action="store_true", help="undo swapped I and Q, or an inverted spectrum")
     add("--suppress", action="store_true", help="repair impulses first; needs oversampling")
     add(
         "--matched-filter",
@@ -77,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--constellation",
         metavar="POINTS",
-        help=f"{', '.join(constellations.NAMED)}, or a list such as =-3,-1,1,3 "
+        help=f"{', '.join(constellations.NAMES)}, or a list such as =-3,-1,1,3 "
         "(default: that of the known symbols)",
     )
     add(
@@ -105,7 +111,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--rule",
         default="smzep",
-        choices=("smzep", "smee", "lms", "rmc", "mlse", "neural"),
+        choices=sorted(RULES),
         help="rmc trains fastest; mlse detects sequences, and removes "
         "impulses from the data; neural is for nonlinear channels (default: smzep)",
     )
@@ -133,8 +139,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Equalize the recording and write the results."""
     _check(arguments)
     with ExitStack() as stack:
-        kind = arguments.format or readers.format_of(arguments.input)
-        recording = stack.enter_context(readers.open_recording(arguments.input, kind))
+        recording = stack.enter_context(readers.open_recording(arguments.input, arguments.format))
         training, all_symbols, known = (
             symbols.SymbolFile(path, path_kind, stack) if path else None
             for path, path_kind in (
@@ -189,9 +194,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _check(given: argparse.Namespace) -> None:
     """Refuse options that do not go together, before any file is opened."""
-    if (given.format or readers.format_of(given.input)) not in readers.FORMATS:
-        formats = ", ".join(readers.FORMATS)
-        raise ValueError(f"the name {given.input} tells no format; give --format ({formats})")
     if not (given.training or (given.symbols and given.training_length) or given.blind):
         raise ValueError("give --training, or --symbols with --training-length, or --blind")
     if given.blind and (not given.constellation or given.training or given.symbols):

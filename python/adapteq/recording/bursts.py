@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .interference import without_impulses
 from .pipeline import Block, symbol_at
-from .search import without_impulses
 
 #: The most training symbols that set a burst's level and phase before equalizing.
 _GAIN_SYMBOLS = 2048

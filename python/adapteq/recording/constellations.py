@@ -6,30 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import metrics
-from .text import parse_number
+from ..constellations import NAMES, constellation
+from .text_table import parse_number
 
 MAX_POINTS = 256
-
-
-def _pam(order: int) -> NDArray:
-    return np.arange(1 - order, order, 2).astype(complex)
-
-
-def _qam(side: int) -> NDArray:
-    return np.add.outer(1j * _pam(side), _pam(side)).ravel()
-
-
-#: Smallest first, so that the first to hold some symbols is the simplest that does.
-NAMED = {
-    "bpsk": _pam(2),
-    "4pam": _pam(4),
-    "qpsk": _qam(2),
-    "8pam": _pam(8),
-    "8psk": np.exp(2j * np.pi * np.arange(8) / 8),
-    "16qam": _qam(4),
-    "64qam": _qam(8),
-    "256qam": _qam(16),
-}
 
 
 @dataclass(frozen=True)
@@ -38,21 +18,22 @@ class Constellation:
 
     name: str
     points: NDArray
+    may_turn: bool = False  #: a PSK whose points may as well lie half a step on
 
 
 def choose(text: str | None, symbols: NDArray) -> Constellation:
     """Return the constellation that `text` names or lists, or else the one that `symbols` use."""
-    if text is not None and text.lower().replace("-", "") not in NAMED:
+    if text is not None and text.lower().replace("-", "") not in NAMES:
         points = [parse_number(cell) for cell in text.split(",")]
         if None in points or not 2 <= len(set(points)) == len(points) <= MAX_POINTS:
             raise ValueError(
-                f"--constellation is {text!r}; it must be one of {', '.join(NAMED)}, "
+                f"--constellation is {text!r}; it must be one of {', '.join(NAMES)}, "
                 f"or 2 to {MAX_POINTS} different points such as =-3,-1,1,3"
             )
         return Constellation("custom", np.array(points))
     if text is not None:
         name = text.lower().replace("-", "")
-        return Constellation(name, _scale_named(name, symbols))
+        return _scale_named(name, symbols)
     if are_indices(symbols):
         raise ValueError(
             "the known symbols are all whole numbers from 0 up, like bits or indices; "
@@ -66,49 +47,26 @@ def are_indices(symbols: NDArray) -> bool:
     return len(symbols) > 0 and bool(np.all(symbols == np.abs(np.round(symbols.real))))
 
 
-def better_fit(payload: NDArray, points: NDArray) -> str | None:
-    """Name a larger constellation on which the symbols that miss `points` cluster, if any.
-
-    Noise and impulses make symbols miss too, but do not make them cluster.
-    """
-    is_complex = np.iscomplexobj(payload)
-    outermost = np.max(np.abs(points))
-    misses = np.abs(payload - metrics.decide(payload, points))
-    for name, rival in NAMED.items():
-        if not len(points) < len(rival) <= 64 or (rival.imag.any() and not is_complex):
-            continue
-        # The training may have the payload's power, or use its outer or its inner points.
-        sizes = np.abs(rival)
-        for scale in (_rms(points) / _rms(rival), outermost / sizes.max(), outermost / sizes.min()):
-            for turn in np.exp(0.125j * np.pi * np.arange(3)) if is_complex else [1]:
-                moved = scale * turn * rival
-                spacing = np.abs(moved[1:] - moved[0]).min()
-                strays = payload[misses > 0.3 * spacing]
-                nearest = metrics.nearest_indices(strays, moved)
-                # Chance puts a quarter of the strays, at most, so near a point.
-                near = np.abs(strays - moved[nearest]) < (0.25 if is_complex else 0.12) * spacing
-                is_spread = len(set(nearest[near])) >= (len(rival) - len(points)) / 2
-                if len(strays) >= 40 and near.mean() > 0.65 and is_spread:
-                    return name
-    return None
-
-
-def _scale_named(name: str, symbols: NDArray) -> NDArray:
-    points = NAMED[name]
+def _scale_named(name: str, symbols: NDArray) -> Constellation:
+    points = constellation(name).astype(complex)
+    is_psk = np.ptp(np.abs(points)) < 0.1
     if len(symbols) == 0 or are_indices(symbols):
-        return points if name.endswith("pam") else points / _rms(points)
+        if not points.imag.any():  # levels are whole numbers
+            points = np.round(points / np.abs(points[points != 0]).min())
+        return Constellation(name, points)
     distinct = _distinct(symbols)
+    may_turn = is_psk and len(distinct) <= len(points) // 2
     # Symbols of one size, such as a QPSK preamble, say nothing of which ring they lie on.
-    if np.ptp(np.abs(distinct)) > 0.1 * _rms(distinct) or np.ptp(np.abs(points)) < 0.1:
+    if np.ptp(np.abs(distinct)) > 0.1 * _rms(distinct) or is_psk:
         fitted = _fit(points, distinct)
-        if fitted is not None and (len(distinct) > 2 or name == "bpsk"):
-            return fitted
-    return points * _rms(symbols) / _rms(points)
+        if fitted is not None and (len(distinct) > 2 or len(points) == 2):
+            return Constellation(name, fitted, may_turn)
+    return Constellation(name, points * _rms(symbols), may_turn)
 
 
 def _infer(symbols: NDArray) -> Constellation:
     distinct = _distinct(symbols)
-    for name, points in NAMED.items():
+    for name, points in ((name, constellation(name)) for name in NAMES):
         # A short sequence may miss some points by chance, but a long one misses none.
         unseen = len(points) * (1 - 1 / len(points)) ** len(symbols)
         is_likely = 0 <= len(points) - len(distinct) <= 2 * unseen + 2 * (unseen > 1e-3)
@@ -126,7 +84,8 @@ def _fit(points: NDArray, distinct: NDArray) -> NDArray | None:
     """Return the points, scaled and turned so that they include all of `distinct`, if they can."""
     outermost = distinct[np.argmax(np.abs(distinct))]
     for gain in sorted(
-        outermost / points, key=lambda gain: (round(abs(gain / outermost), 6), abs(np.angle(gain)))
+        outermost / points[points != 0],
+        key=lambda gain: (round(abs(gain / outermost), 4), abs(np.angle(gain))),
     ):
         fitted = gain * points
         nearest = metrics.nearest_indices(distinct, fitted)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -11,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array_api import Equalizer
-from .search import REACH, GivenStarts, TrainingSearch
+from .matcher import REACH
+from .search import GivenStarts, TrainingSearch
 
 #: Samples in a block: enough to make Python's share small, few enough to stay in the cache.
 BLOCK_SIZE = 2**19
+#: The symbols before the first start that the equalizer gets, to fill it and show it the noise.
+RUN_UP = 4096
 
 
 @dataclass(frozen=True)
@@ -49,23 +52,26 @@ def mark_training(
     history: int,
     sps: int,
     dtype: np.dtype,
+    ahead: int = 0,
 ) -> Iterator[Block]:
     """Hold samples back until it is known where in them training starts.
 
-    Each block keeps `history` earlier samples, and the `span` samples after each of its starts.
+    Each block keeps `history` earlier samples, the `span` samples after each of its starts, and
+    `ahead` more as far as the stream goes.
     """
-    spare = REACH * sps
-    history += spare
+    spare = 2 * locator.margin
+    history += locator.margin
+    # The channel's delay may push the very end of the training out of the recording.
+    padding = np.zeros(spare + REACH * sps, dtype)
     samples, begin, found = np.zeros(history, dtype), 0, False
     for fresh in chain(blocks, [None]):
         origin, last = begin - history, fresh is None
         total = origin + len(samples)
-        # The channel's delay may push the very end of the training out of the recording.
-        samples = np.concatenate([samples, np.zeros(3 * spare, dtype) if fresh is None else fresh])
-        searchable = origin + len(samples) - span - 2 * spare
+        samples = np.concatenate([samples, padding if fresh is None else fresh])
+        searchable = origin + len(samples) - span - spare - (0 if last else ahead)
         if searchable <= begin and not last:
             continue
-        starts, end = locator.locate(samples, origin, begin, searchable, last)
+        starts, end = locator.locate(samples, origin, begin, searchable, total if last else None)
         found |= len(starts) > 0
         if last and not found:
             raise ValueError(locator.explain_absence())
@@ -90,20 +96,37 @@ def equalize_blocks(
 class BlockEqualizer:
     """Runs an equalizer with its delay removed: output k belongs to sample ``k * sps``.
 
-    A symbol-spaced equalizer gets one sample in `sps`, counted from the latest start.
+    A symbol-spaced equalizer gets one sample in `sps`, counted from the latest start. What lies
+    more than `RUN_UP` before the first start goes past it, since that start decides its size.
     """
 
-    def __init__(self, equalizer: Equalizer, training_length: int, sps: int) -> None:
-        self._equalizer, self._training_length = equalizer, training_length
-        self._decimation = sps // equalizer.sps()
-        self._unwanted = equalizer.delay()
-        self._phase = 0
+    def __init__(self, training_length: int, sps: int) -> None:
+        self._training_length, self._sps = training_length, sps
+        self._is_running = False
+        self._passed = self._phase = 0
         self._samples_to_taps: int | None = None
         #: As the first training left them; those at the end may have followed noise for long.
         self.taps: NDArray | None = None
 
+    def use(self, equalizer: Equalizer) -> None:
+        """Give the equalizer, before the block with the first start."""
+        self.equalizer, self._unwanted = equalizer, equalizer.delay()
+        self._decimation = self._sps // equalizer.sps()
+
     def __call__(self, block: Block) -> NDArray:
         """Return the symbols that this block completes."""
+        if self._is_running:
+            return self._equalize(block)
+        first = block.starts[0] if len(block.starts) else block.end
+        begin, self._passed = self._passed, max(first // self._sps - RUN_UP, 0) * self._sps
+        lead_in = block.samples[begin - block.origin : self._passed - block.origin : self._sps]
+        lead_in = np.where(np.isfinite(lead_in), lead_in, 0)
+        if not len(block.starts):
+            return lead_in
+        self._is_running = True
+        return np.concatenate([lead_in, self._equalize(replace(block, begin=self._passed))])
+
+    def _equalize(self, block: Block) -> NDArray:
         if self._decimation == 1:
             samples = block.samples[block.begin - block.origin : block.end - block.origin]
             starts = block.starts - block.begin
@@ -112,15 +135,15 @@ class BlockEqualizer:
         output = self._process(samples, starts if self._training_length else starts[:0])
         if block.is_last:
             self._keep_taps()
-            output = np.concatenate([output, self._equalizer.flush()])
+            output = np.concatenate([output, self.equalizer.flush()])
         unwanted, self._unwanted = self._unwanted, max(self._unwanted - len(output), 0)
         return output[unwanted:]
 
     def _process(self, samples: NDArray, starts: NDArray) -> NDArray:
-        process = self._equalizer.process
+        process = self.equalizer.process
         if self._samples_to_taps is None and len(starts):
-            symbols = self._training_length + self._equalizer.delay()
-            self._samples_to_taps = starts[0] + symbols * self._equalizer.sps()
+            symbols = self._training_length + self.equalizer.delay()
+            self._samples_to_taps = starts[0] + symbols * self.equalizer.sps()
         cut = self._samples_to_taps
         if cut is not None:
             self._samples_to_taps = cut - len(samples)
@@ -133,8 +156,8 @@ class BlockEqualizer:
 
     def _keep_taps(self) -> None:
         for name in ("taps", "channel"):
-            if self.taps is None and hasattr(self._equalizer, name):
-                self.taps = np.asarray(getattr(self._equalizer, name)())
+            if self.taps is None and hasattr(self.equalizer, name):
+                self.taps = np.asarray(getattr(self.equalizer, name)())
 
     def _decimate(self, block: Block) -> tuple[NDArray, NDArray]:
         sps = self._decimation

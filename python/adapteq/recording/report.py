@@ -59,6 +59,11 @@ def as_text(summary: dict[str, Any]) -> str:
         f"Constellation  {summary['constellation']}, {len(summary['points'])} points",
         f"Output         {summary['output_symbols']:,} symbols from {summary['rule']}",
     ]
+    if rate := summary["sample_rate"]:
+        lines[0] += f", {rate:,.10g} a second"
+    if frequency := summary["centre_frequency"]:
+        lines[0] += f", around {frequency:,.12g} Hz"
+    lines[-1] += "".join(f", {name} {size}" for name, size in summary["sizes"].items())
     rows = []
     for key, label in (("training", "training, second half"), ("payload", "payload")):
         if (row := summary[key]) is None:

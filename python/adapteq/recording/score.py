@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import metrics
-from ..array_api import equalize
-from . import constellations
 from .bursts import Bursts, Selection
 from .symbols import MAX_TRAINING, SentSymbols
 
@@ -58,12 +56,9 @@ class Tally:
 class Scorer:
     """Scores the second half of each training sequence, and the payload after it."""
 
-    def __init__(
-        self, sent: SentSymbols, bursts: Bursts, gives_decisions: bool, checks_constellation: bool
-    ) -> None:
+    def __init__(self, sent: SentSymbols, bursts: Bursts, gives_decisions: bool) -> None:
         self._sent, self._bursts, self._gives_decisions = sent, bursts, gives_decisions
         self.training, self.payload = Tally(), Tally()
-        self._checks_constellation = checks_constellation
         self._warnings: list[str] = []
         self._has_symbols = sent.count > 0
         self._excerpts: list[Selection] = []
@@ -89,8 +84,6 @@ class Scorer:
                 self._excerpts.append(part)
             if is_last or (self._excerpts and num_outputs and not len(part.after)):
                 self._excerpt_length = 0
-                if self._checks_constellation:
-                    self._check_constellation()
 
     def warnings(self) -> list[str]:
         """Return what the user should know before trusting the output."""
@@ -105,22 +98,6 @@ class Scorer:
         """Return the first training sequence and the beginning of its payload."""
         parts = [vars(part).values() for part in self._excerpts]
         return Selection(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def _check_constellation(self) -> None:
-        """Refuse a guessed constellation if the first payload plainly keeps to another."""
-        training, points = self._sent.training, self._sent.points
-        excerpt = self.excerpt()
-        after = excerpt.after
-        if self._gives_decisions:
-            # Decisions always fit, so a linear equalizer takes a look instead.
-            after = equalize(
-                excerpt.before, "rmc", constellation=points, training_sequence=training
-            ).symbols
-        if rival := constellations.better_fit(after[len(training) :][:128], points):
-            raise ValueError(
-                f"the training sequence is {self._sent.constellation_name}, but the symbols after "
-                f"it look like {rival}; give their points with --constellation"
-            )
 
     def _score_known(self) -> None:
         training, points, length = self._sent.training, self._sent.points, self._bursts.length

@@ -70,7 +70,7 @@ class SentSymbols:
         values = _first(source, training_length) if source else np.zeros(0)
         evidence = np.concatenate([values, self._trusted_head()])
         chosen = constellations.choose(constellation, evidence)
-        self.constellation_name = chosen.name
+        self.constellation_name, self.may_turn = chosen.name, chosen.may_turn
         self.points = _cast(chosen.points, dtype, "the constellation")
         for file in filter(None, (training, symbols)):
             file.convert = _converter(file, self.points)

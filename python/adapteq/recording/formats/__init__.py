@@ -1,0 +1,1 @@
+"""One module for each format of recording; `readers` picks among them."""
