@@ -21,6 +21,7 @@ SIZES = (None, 1e-4, 0.02, 0.2, 1e6, -1.0, np.nan)
 CONTROLS = {
     **{name: [()] for name in ("reset", "taps", "status", "channel", "noise", "symbols_learnt")},
     "set_adapt": (False, True),
+    "set_length_tag": ("", "packet_len"),
     "set_taps": ([0.1] * 11, [1e30] * 11, [np.nan] * 11, [], [1.0] * 300, [0.5]),
     "set_step_size": SIZES,
     "set_tracking_step_size": SIZES,
