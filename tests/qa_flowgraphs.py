@@ -182,6 +182,32 @@ def test_length_tags_do_a_continuous_link_no_harm(rule, length):
     assert set(wrong[wrong >= 200]) <= {length - 1, 4199}
 
 
+class DelayedSum:
+    """The work of a block with no state but its delay, so that its right output is known."""
+
+    def __init__(self, delay):
+        self.held = np.zeros(delay, np.float32)
+
+    def work(self, inputs, outputs, _starts):
+        total = np.concatenate([self.held, sum(np.frombuffer(each, "f4") for each in inputs)])
+        output = np.frombuffer(outputs[0], "f4")
+        output[:], self.held = total[: len(output)], total[len(output) :]
+
+
+@given(
+    packets=st.lists(st.tuples(st.integers(1, 12_000), st.booleans()), min_size=1, max_size=4),
+    delay=st.sampled_from([0, 1, 20_000]),
+)
+def test_many_inputs_and_a_delay_longer_than_the_buffers(packets, delay):
+    tags = length_tags([length for length, _ in packets])
+    tags += [(tag[0], "start") for tag, (_, starts) in zip(tags, packets, strict=True) if starts]
+    ramp = np.arange(sum(length for length, _ in packets), dtype=np.float32)
+    block = adapteq.callback_block("sum", [4] * 16, [4], 1, delay, "start", DelayedSum(delay))
+    run = run_block(block, *[ramp] * 16, tags=tags)
+    assert_array_equal(run.whole[0], 16 * ramp)
+    assert sorted(run.tags) == sorted(tag[:2] for tag in tags)
+
+
 @pytest.mark.parametrize("rule", ["smzep", "mlse"])
 def test_packets_without_starts_of_their_own_are_one_stream(rule):
     samples, block = received(burst(1000)), make(rule)
