@@ -5,6 +5,8 @@ import re
 
 import numpy as np
 from gnuradio import gr
+from gnuradio.adapteq.experiments.tables import print_table
+from tqdm import tqdm
 
 from .run import Record, soak
 from .subjects import all_subjects
@@ -53,20 +55,17 @@ def main() -> None:
     if not subjects or arguments.episodes < 4:
         raise SystemExit("it needs a pattern that matches a block, and at least 4 episodes")
     gr.logging().set_default_level(gr.log_levels.err)  # each buffer's size would be announced
-    print("| block | samples | first, dB | median | worst | memory growth, MB | result |")
-    print("|---|--:|--:|--:|--:|--:|---|")
-    has_failed = False
-    for subject in subjects:
+    rows, has_failed = [], False
+    for subject in tqdm(subjects, leave=False, disable=None):
         samples = int(arguments.samples or subject.samples)
         record = soak(subject, samples, arguments.episodes, arguments.seed)
         errors, found = record.errors_db, complaints(record, arguments.episodes)
         has_failed |= bool(found)
-        print(
-            f"| {subject.name} | {samples:.0e} | {errors[0]:.1f} | {np.median(errors):.1f} "
-            f"| {max(errors):.1f} | {memory_growth(record) / 1e6:.1f} "
-            f"| {'; '.join(found) or 'passed'} |",
-            flush=True,
-        )
+        figures = (errors[0], np.median(errors), max(errors), memory_growth(record) / 1e6)
+        cells = (f"{figure:.1f}" for figure in figures)
+        rows.append((subject.name, f"{samples:.0e}", *cells, "; ".join(found) or "passed"))
+    header = ("block", "samples", "first, dB", "median", "worst", "memory growth, MB", "result")
+    print_table(header, rows, markdown=True)
     raise SystemExit(has_failed)
 
 
