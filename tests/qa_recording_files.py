@@ -122,6 +122,29 @@ def test_wav_as_recorders_leave_it(tmp_path, data):
     np.testing.assert_array_equal(through_pipe(data, "wav"), SAMPLES)
 
 
+@pytest.mark.parametrize(
+    ("name", "data"), [("x.wav", wav(PARTS)), ("x.npy", npy(SAMPLES))], ids=["wav", "npy"]
+)
+def test_any_damaged_header_byte_is_read_or_refused_by_name(tmp_path, name, data):
+    refusals = []
+    for place in range(min(len(data), 90)):
+        for value in (0, 40, 255):
+            (tmp_path / name).write_bytes(data[:place] + bytes([value]) + data[place + 1 :])
+            try:
+                read(tmp_path / name)
+            except ValueError as error:
+                refusals.append(str(error))
+    assert refusals and [message for message in refusals if name not in message] == []
+
+
+def test_off_air_wav_files_read_as_libsndfile_reads_them(recordings_folder):
+    for name in ("hfdl_a.wav", "hfdl_b.wav", "hfdl_c.wav"):
+        expected = soundfile.read(recordings_folder / name, dtype="float32")[0].ravel()
+        with readers.open_recording(str(recordings_folder / name)) as recording:
+            found = np.concatenate(list(recording.blocks(50_000)))
+        np.testing.assert_array_equal(found.view(np.float32), expected)
+
+
 def test_columns_in_fortran_order_through_a_pipe():
     data = npy(np.array([SAMPLES.real, SAMPLES.imag]).T)
     np.testing.assert_array_equal(through_pipe(data, "npy"), SAMPLES)
@@ -155,6 +178,8 @@ def test_file_meta_sink(tmp_path, segment, detached):
     np.testing.assert_array_equal(read(path), SAMPLES)
     assert tuning(path) == (250e3, 1e8)
     if segment == 1000 and not detached:  # killed before it could fill in the size
+        damaged = path.read_bytes().replace(b"rx_time\x0c\0", b"rx_time\x0c\x7f")
+        np.testing.assert_array_equal(through_pipe(damaged, "meta"), SAMPLES)
         size = struct.pack(">Q", SAMPLES.nbytes)
         assert path.read_bytes().count(size) == 1
         killed = path.read_bytes().replace(size, bytes(8))

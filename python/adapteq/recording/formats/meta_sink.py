@@ -4,19 +4,29 @@ The headers lie between the segments, or detached in a file of the same name plu
 """
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
-import pmt
 
 from ..samples import Encoding, Recording, bytes_left, hertz, joined, pieces
 
-#: A serialized dictionary whose first key is "strt", as GNU Radio 3.10 and earlier ones write it.
+#: A serialized dictionary whose first key is "strt", tagged as a dictionary or as a pair.
 _SIGNATURES = (b"\x09\x07\x02\x00\x04strt", b"\x07\x07\x02\x00\x04strt")
 _FIXED_SIZE = 149
+#: The PMT type tag and the layout of each value. The tag of true is 0, and that of false is 1.
+_FIELDS = {
+    "strt": (b"\x0b", ">Q"),
+    "bytes": (b"\x0b", ">Q"),
+    "cplx": (b"", "B"),
+    "type": (b"\x03", ">i"),
+    "size": (b"\x03", ">i"),
+    "rx_rate": (b"\x04", ">d"),
+    "rx_freq": (b"\x04", ">d"),
+}
 #: By gr_file_types.
 _NUMBERS = ("i1", "<i2", "<i4", "<i4", "<i8", "<f4", "<f8")
 _MAX_EXTRA_SIZE = 2**24
@@ -42,7 +52,7 @@ def open_recording(
         file.seek(0)
     else:
         first = _header(head, file, name)
-    encoding = Encoding(np.dtype(_NUMBERS[first["type"]]), first["cplx"], scaled)
+    encoding = Encoding(np.dtype(_NUMBERS[first["type"]]), not first["cplx"], scaled)
     if first["size"] % encoding.size:
         raise ValueError(
             f"the File Meta Sink header of {name} gives items of {first['size']} bytes, "
@@ -74,16 +84,19 @@ def _header(head: bytes, file: BinaryIO, name: str) -> dict[str, Any]:
     damaged = ValueError(f"{name} has no File Meta Sink header where one is due, or a damaged one")
     if len(head) < _FIXED_SIZE or not head.startswith(_SIGNATURES):
         raise damaged
-    try:
-        fields = pmt.to_python(pmt.deserialize_str(head))
-        extra_size = fields["strt"] - _FIXED_SIZE
-        if not (0 <= extra_size <= _MAX_EXTRA_SIZE and 0 <= fields["type"] < len(_NUMBERS)):
-            raise damaged
-        wanted = {key: fields[key] for key in ("type", "cplx", "size", "bytes", "rx_rate")}
-        if extra_size:
-            extra = pmt.deserialize_str(file.read(extra_size))
-            frequency = pmt.dict_ref(extra, pmt.intern("rx_freq"), pmt.PMT_NIL)
-            wanted["rx_freq"] = pmt.to_double(frequency) if pmt.is_number(frequency) else None
-    except (RuntimeError, ValueError, KeyError, TypeError):
-        raise damaged from None
-    return wanted
+    fields = _fields(head)
+    if fields.keys() != _FIELDS.keys() - {"rx_freq"} or not 0 <= fields["type"] < len(_NUMBERS):
+        raise damaged
+    if not 0 <= (extra_size := fields["strt"] - _FIXED_SIZE) <= _MAX_EXTRA_SIZE:
+        raise damaged
+    return _fields(file.read(extra_size)) | fields
+
+
+def _fields(data: bytes) -> dict[str, Any]:
+    """Pick values out by their keys: one wrong byte can make `pmt` allocate gigabytes."""
+    found = {}
+    for key, (tag, layout) in _FIELDS.items():
+        _, _, rest = data.partition(struct.pack(">BH", 2, len(key)) + key.encode() + tag)
+        if len(rest) >= struct.calcsize(layout):
+            (found[key],) = struct.unpack_from(layout, rest)
+    return found

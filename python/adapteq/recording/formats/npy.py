@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from tokenize import TokenError
 from typing import BinaryIO
 
 import numpy as np
@@ -20,7 +21,7 @@ def open_recording(file: BinaryIO, name: str, scaled: bool, stack: ExitStack) ->
         first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         shape, by_column, number = read_header(file)
-    except ValueError as error:
+    except (ValueError, SyntaxError, TypeError, TokenError) as error:
         raise ValueError(f"{name} is not a whole .npy file: {error}") from None
     length, *columns = [size for size in shape if size != 1] or [1]
     has_iq_columns = columns == [2] and number.kind != "c"
