@@ -14,6 +14,8 @@ _BAND_EDGES = (0.5, 0.75)
 #: Power this far above the band's median is not the signal's, nor chance in the estimate.
 _PEAK = 4
 _SEGMENTS = 32
+#: From so many samples a symbol on, even white noise outside the band is worth the filter's time.
+_WIDE_SPS = 4
 #: Impulses are measured against this many samples around them.
 _ROW = 256
 
@@ -50,16 +52,22 @@ def cleaned(samples: NDArray, sps: int, least_share: float, blocks_dc: bool) -> 
     firsts = np.linspace(0, len(samples) - size, _SEGMENTS).astype(int)
     segments = _clipped(samples[firsts[:, None] + np.arange(size)])
     window = np.hanning(size + 1)[:-1]
-    power = np.mean(np.abs(np.fft.fft(segments * window)) ** 2, axis=0)
+    spectra = np.abs(np.fft.fft(segments * window)) ** 2
+    power, weights = spectra.mean(axis=0), spectra.mean(axis=1) / (spectra.max() + 1e-300)
+    # A burst may fill so few segments that the mean is rough, and chance makes higher peaks.
+    roughness = weights @ weights / (weights.sum() ** 2 + 1e-300)
     frequency = np.abs(np.fft.fftfreq(size, 1 / sps))
     usual = np.median(power[frequency <= _BAND_EDGES[0]]) + 1e-9 * power.max() + 1e-300
     # The window on the taps would fill a notch of one bin, so each takes its neighbours too.
     peaks = np.max([np.roll(power, shift) for shift in (-1, 0, 1)], axis=0)
     gain = np.interp(frequency, _BAND_EDGES, (1, 0))
-    gain *= np.where(peaks > _PEAK * usual, usual / np.maximum(peaks, usual), 1)
+    gain *= np.where(
+        peaks > _PEAK * (1 + 4 * roughness) * usual, usual / np.maximum(peaks, usual), 1
+    )
+    floor = np.quantile(power, 0.25) if sps < _WIDE_SPS else 0
     if blocks_dc:
         gain[np.arange(-2, 3)] = 0
-    elif gain**2 @ power >= (1 - least_share) * power.sum():
+    elif (1 - gain**2) @ np.maximum(power - floor, 0) <= least_share * power.sum():
         return None
     taps = np.fft.fftshift(np.fft.ifft(gain)) * window
     return _filtered(samples, taps if np.iscomplexobj(samples) else taps.real)
