@@ -240,6 +240,15 @@ def test_symbols_that_leave_out_the_gaps_are_not_scored_against_noise():
     assert "--burst-length" in figures["warnings"][0]
 
 
+def test_a_payload_that_is_lost_after_the_training_draws_a_warning():
+    link = links.qpsk_link(5000, impulse_rate=0)
+    link.samples[2000:] = adapteq.NoiseSource(np.complex64).generate(8000)
+    save({"rx.cf32": link.samples, "training.cf32": link.symbols[:300]})
+    options = "rx.cf32 --sps 2 -t training.cf32"
+    assert "far from the points" in equalize(options)["warnings"][0]
+    assert equalize(options, "--burst-length", 1000)["warnings"] == []
+
+
 def test_training_in_the_middle_and_lead_in(link):
     save({"training.f32": link.symbols[3000:4000], "sent.f32": link.symbols[:7900]})
     figures = equalize("rx.f32 -t training.f32 --symbols sent.f32 --keep-lead-in")

@@ -89,10 +89,29 @@ class Scorer:
         """Return what the user should know before trusting the output."""
         errors = self.training.errors
         chance = 1 - 1 / len(self._sent.points)
-        if errors is None or errors[1] < chance / 2 * self.training.symbols:
+        if errors is not None and errors[1] >= chance / 2 * self.training.symbols:
+            failure = (
+                "the equalizer did not learn the training sequence; try --rule rmc or more taps"
+            )
+        elif self._has_lost_payload():
+            failure = (
+                "the training fits, but most of the payload is far from the points; give "
+                "--burst-length if there are gaps, or check the symbol clock and --constellation"
+            )
+        else:
             return self._warnings
-        failure = "the equalizer did not learn the training sequence; try --rule rmc or more taps"
         return [failure, *self._warnings]
+
+    def _has_lost_payload(self) -> bool:
+        """Tell whether the median error has risen to near that of values spread evenly."""
+        trained, payload = self.training.median_db(1), self.payload.median_db(1)
+        if trained is None or payload is None or self._gives_decisions:
+            return False
+        points = self._sent.points
+        distances = np.abs(points[:, None] - points)
+        half_spacing = distances[distances > 0].min() / 2
+        even = half_spacing**2 * (2 / np.pi if points.imag.any() else 1 / 4)
+        return bool(payload > max(metrics.decibels(even) - 3, trained + 6))
 
     def excerpt(self) -> Selection:
         """Return the first training sequence and the beginning of its payload."""
