@@ -25,4 +25,5 @@ from .sample_streams import Channel as Channel
 from .sample_streams import NoiseSource as NoiseSource
 from .sample_streams import Suppressor as Suppressor
 from .sample_streams import suppress as suppress
+from .soft_bits import Demapper as Demapper
 from .version import __version__ as __version__

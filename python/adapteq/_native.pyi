@@ -4,7 +4,7 @@ import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'soft_demapper_c', 'soft_demapper_cb', 'soft_demapper_cf', 'soft_demapper_f', 'soft_demapper_fb', 'soft_demapper_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -107,6 +107,14 @@ class callback_block(delaying_block):
     """
     def __init__(self, name: str, input_sizes: list[int], output_sizes: list[int], decimation: int, delay: int, start_tag: str, worker: typing.Any) -> None:
         ...
+class soft_demapper_f(gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
+    """
+    The block that the soft_demapper functions make.
+    """
+class soft_demapper_c(gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
+    """
+    The block that the soft_demapper functions make.
+    """
 class impulsive_noise_source_f(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     Impulses over a Gaussian background. `model` is 'bernoulli_gaussian', 'middleton_a' or
@@ -596,6 +604,46 @@ def smzep_equalizer_ff(num_taps: float = 11, sps: float = 1, constellation: typi
     track_carrier: for complex samples; None is on unless step_size is given.
     window: the errors in each update of smzep and smee; None is 2, and at most 64.
     frame: a Frame, in place of constellation and training_sequence.
+    """
+def soft_demapper_cb(frame: typing.Any = None, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', form: str = 'signed', length_tag: str = 'packet_len', delay: float | None = None) -> soft_demapper_c:
+    """
+    Soft bits of a frame's data, from equalized symbols.
+    
+    In: symbols; optional variance of each. Without it, the level and the noise are learnt.
+    frame, constellation, training_sequence, training_start_tag: as the equalizer has them.
+    form: for floats 'nats' or 'fec' (scaled for gr-fec); for bytes 'signed' or 'hard'.
+    length_tag: the key of the tags that give the lengths of packets, in and out.
+    delay: without a start tag, the symbols ahead of the frame; None finds the preamble.
+    """
+def soft_demapper_cf(frame: typing.Any = None, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', form: str = 'nats', length_tag: str = 'packet_len', delay: float | None = None) -> soft_demapper_c:
+    """
+    Soft bits of a frame's data, from equalized symbols.
+    
+    In: symbols; optional variance of each. Without it, the level and the noise are learnt.
+    frame, constellation, training_sequence, training_start_tag: as the equalizer has them.
+    form: for floats 'nats' or 'fec' (scaled for gr-fec); for bytes 'signed' or 'hard'.
+    length_tag: the key of the tags that give the lengths of packets, in and out.
+    delay: without a start tag, the symbols ahead of the frame; None finds the preamble.
+    """
+def soft_demapper_fb(frame: typing.Any = None, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', form: str = 'signed', length_tag: str = 'packet_len', delay: float | None = None) -> soft_demapper_f:
+    """
+    Soft bits of a frame's data, from equalized symbols.
+    
+    In: symbols; optional variance of each. Without it, the level and the noise are learnt.
+    frame, constellation, training_sequence, training_start_tag: as the equalizer has them.
+    form: for floats 'nats' or 'fec' (scaled for gr-fec); for bytes 'signed' or 'hard'.
+    length_tag: the key of the tags that give the lengths of packets, in and out.
+    delay: without a start tag, the symbols ahead of the frame; None finds the preamble.
+    """
+def soft_demapper_ff(frame: typing.Any = None, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', form: str = 'nats', length_tag: str = 'packet_len', delay: float | None = None) -> soft_demapper_f:
+    """
+    Soft bits of a frame's data, from equalized symbols.
+    
+    In: symbols; optional variance of each. Without it, the level and the noise are learnt.
+    frame, constellation, training_sequence, training_start_tag: as the equalizer has them.
+    form: for floats 'nats' or 'fec' (scaled for gr-fec); for bytes 'signed' or 'hard'.
+    length_tag: the key of the tags that give the lengths of packets, in and out.
+    delay: without a start tag, the symbols ahead of the frame; None finds the preamble.
     """
 def use_simd_target(name: str = '') -> None:
     """

@@ -1,8 +1,9 @@
 """The equalizers on NumPy arrays, without a scheduler."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from operator import methodcaller
 from os import PathLike
 from typing import Any
@@ -10,28 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .frames import Frame
+from .frames import Frame, frame_of
 from .many_streams import ManyStreams
 from .rules import make_kernel
+from .samples import as_samples, sample_type
 from .sizing import saved_size, size_from_training
+from .soft_bits import soft_bits_of
 
 MAX_STREAMS = 4096
-
-
-def sample_type(dtype: DTypeLike) -> np.dtype:
-    """The type that the kernels use for samples of `dtype`: float32 or complex64."""
-    kind = np.dtype(dtype).kind
-    if kind not in "iufc":
-        raise ValueError(f"dtype is {np.dtype(dtype)}, but must be a real or complex number type")
-    return np.dtype(np.complex64 if kind == "c" else np.float32)
-
-
-def as_samples(name: str, values: ArrayLike, dtype: np.dtype) -> np.ndarray:
-    """Return `values` as an array, refusing what would lose its imaginary part in `dtype`."""
-    array = np.asarray(values)
-    if array.dtype.kind not in ("iufc" if dtype.kind == "c" else "iuf"):
-        raise ValueError(f"{name} is of type {array.dtype}, but must fit dtype={dtype}")
-    return array
 
 
 def _given(variables: dict[str, Any]) -> dict[str, Any]:
@@ -240,6 +227,15 @@ class Equalized:
     """The equalizer as the recording left it, for `taps()` and the like."""
     sizes: dict[str, int]
     """The arguments that were chosen from the training; empty if the defaults were enough."""
+    _find_soft_bits: Callable[[], np.ndarray] = field(repr=False)
+
+    @cached_property
+    def soft_bits(self) -> np.ndarray:
+        """The data symbols' bits in order, descrambled: ln P(1) / P(0), as flat float32.
+
+        They are worked out at the first use. With many streams there is a row for each.
+        """
+        return self._find_soft_bits()
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> np.ndarray:
         return self.symbols.astype(dtype or self.symbols.dtype, copy=bool(copy))
@@ -311,13 +307,48 @@ def equalize(
         start = int(min(training_starts)) if waits else 0
         sizes = size_from_training(rule, samples, reference, arguments, start)
     if sizes:
-        equalizer = Equalizer(rule, dtype, **arguments | sizes)
+        arguments |= sizes
+        equalizer = Equalizer(rule, dtype, **arguments)
 
+    ports = [name for name in ("soft_bits", "variance") if name in equalizer.output_names()]
+    if rule == "mlse" and "soft_bits" not in outputs:
+        # Soft bits make the detector several times slower, so it runs again if they are wanted.
+        twin = Equalizer(rule, dtype, **arguments)
+        inputs = deepcopy((samples, reference, training_starts))
+        whole = _whole(equalizer, samples, reference, training_starts, outputs)
+        evidence = partial(_whole, twin, *inputs, ports)
+    else:
+        whole = _whole(equalizer, samples, reference, training_starts, [*outputs, *ports])
+        evidence = partial(dict, whole, missing=_missing_symbols(samples, equalizer.sps()))
+
+    link = frame_of(frame, training_sequence, constellation)
+    starts = [-(-int(start) // equalizer.sps()) for start in training_starts]
+    starts = starts if arguments.get("training_start_tag") else [0]
+    asked = {
+        name: values for name, values in whole.items() if name in outputs and name != "symbols"
+    }
+    return Equalized(
+        whole["symbols"], asked, equalizer, sizes, lambda: soft_bits_of(link, starts, **evidence())
+    )
+
+
+def _whole(
+    equalizer: Equalizer,
+    samples: np.ndarray,
+    reference: ArrayLike | None,
+    training_starts: Sequence[int],
+    outputs: Sequence[str],
+) -> dict[str, np.ndarray]:
+    """Return the outputs for all symbols, without the delay."""
     body = equalizer.process_all(samples, reference, training_starts, outputs)
     tail = equalizer.flush_all(outputs)
-    time_axis = samples.ndim - 1
+    time_axis = body["symbols"].ndim - 1
     after_delay = (slice(None),) * time_axis + (slice(equalizer.delay(), None),)
-    whole = {
+    return {
         name: np.concatenate([body[name], tail[name]], axis=time_axis)[after_delay] for name in body
     }
-    return Equalized(whole.pop("symbols"), whole, equalizer, sizes)
+
+
+def _missing_symbols(samples: np.ndarray, sps: int) -> np.ndarray | None:
+    """Return which symbols' own samples are NaN or infinite, if any are."""
+    return None if np.isfinite(np.vdot(samples, samples)) else ~np.isfinite(samples[..., ::sps])

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .array_api import as_samples, sample_type
 from .prototype.channel.filter import H1
 from .rules import KERNELS
+from .samples import as_samples, sample_type
 
 
 class _SampleStream:

@@ -5,6 +5,7 @@ from .adaptive import register_rule as register_rule
 from .block import equalizer_block as equalizer_block
 from .channel.filter import Channel as Channel
 from .channel.noise import NoiseSource as NoiseSource
+from .demapper.demapper import Demapper as Demapper
 from .mlse.detector import SequenceDetector as SequenceDetector
 from .neural.equalizer import NeuralKernel as NeuralKernel
 from .registry import Equalizer as Equalizer

@@ -1,0 +1,1 @@
+"""Soft bits from equalized symbols."""
