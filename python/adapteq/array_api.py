@@ -16,7 +16,7 @@ from .many_streams import ManyStreams
 from .rules import make_kernel
 from .samples import as_samples, sample_type
 from .sizing import saved_size, size_from_training
-from .soft_bits import soft_bits_of
+from .soft_bits import RELIABILITY_OUTPUTS, soft_bits_of
 
 MAX_STREAMS = 4096
 
@@ -310,7 +310,7 @@ def equalize(
         arguments |= sizes
         equalizer = Equalizer(rule, dtype, **arguments)
 
-    ports = [name for name in ("soft_bits", "variance") if name in equalizer.output_names()]
+    ports = [name for name in RELIABILITY_OUTPUTS if name in equalizer.output_names()]
     if rule == "mlse" and "soft_bits" not in outputs:
         # Soft bits make the detector several times slower, so it runs again if they are wanted.
         twin = Equalizer(rule, dtype, **arguments)
@@ -319,7 +319,7 @@ def equalize(
         evidence = partial(_whole, twin, *inputs, ports)
     else:
         whole = _whole(equalizer, samples, reference, training_starts, [*outputs, *ports])
-        evidence = partial(dict, whole, missing=_missing_symbols(samples, equalizer.sps()))
+        evidence = partial(dict, _with_gaps(whole, samples, equalizer.sps()))
 
     link = frame_of(frame, training_sequence, constellation)
     starts = [-(-int(start) // equalizer.sps()) for start in training_starts]
@@ -328,7 +328,7 @@ def equalize(
         name: values for name, values in whole.items() if name in outputs and name != "symbols"
     }
     return Equalized(
-        whole["symbols"], asked, equalizer, sizes, lambda: soft_bits_of(link, starts, **evidence())
+        whole["symbols"], asked, equalizer, sizes, lambda: soft_bits_of(link, starts, evidence())
     )
 
 
@@ -349,6 +349,11 @@ def _whole(
     }
 
 
-def _missing_symbols(samples: np.ndarray, sps: int) -> np.ndarray | None:
-    """Return which symbols' own samples are NaN or infinite, if any are."""
-    return None if np.isfinite(np.vdot(samples, samples)) else ~np.isfinite(samples[..., ::sps])
+def _with_gaps(
+    outputs: dict[str, np.ndarray], samples: np.ndarray, sps: int
+) -> dict[str, np.ndarray]:
+    """Mark the symbols whose own samples are missing, unless a variance says what that cost."""
+    if "variance" in outputs or np.isfinite(np.vdot(samples, samples)):
+        return outputs
+    is_present = np.isfinite(samples[..., ::sps])
+    return outputs | {"symbols": np.where(is_present, outputs["symbols"], np.nan)}

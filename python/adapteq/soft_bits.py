@@ -1,7 +1,6 @@
 """Soft bits from an equalizer's outputs, on NumPy arrays."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .frames import Frame
 from .rules import KERNELS
 from .samples import as_samples, sample_type
+
+#: The outputs of an equalizer that say how sure it is.
+RELIABILITY_OUTPUTS = ("soft_bits", "variance")
 
 
 class Demapper:
@@ -65,6 +67,17 @@ class Demapper:
                 )
         return self._kernel.process(symbols, variance, sorted(map(int, training_starts)), flush)
 
+    def process_outputs(
+        self,
+        outputs: Mapping[str, NDArray],
+        training_starts: Sequence[int] = (),
+        flush: bool = False,
+    ) -> NDArray[np.float32]:
+        """Like `process`, for an equalizer's "symbols" and any "variance" or "soft_bits" it has."""
+        if "soft_bits" in outputs:
+            return self._kernel.select(outputs["soft_bits"], sorted(training_starts))
+        return self.process(outputs["symbols"], outputs.get("variance"), training_starts, flush)
+
     def flush(self) -> NDArray[np.float32]:
         """Return the bits of the symbols that wait."""
         return self.process([], flush=True)
@@ -74,36 +87,11 @@ class Demapper:
         self._kernel.reset()
 
 
-def soft_bits_of(
-    frame: Frame,
-    starts: Sequence[int],
-    symbols: NDArray,
-    variance: NDArray | None = None,
-    soft_bits: NDArray | None = None,
-    missing: NDArray | None = None,
-    **_: NDArray,
-) -> NDArray[np.float32]:
+def soft_bits_of(frame: Frame, starts: Sequence[int], outputs: Mapping[str, NDArray]) -> NDArray:
     """Return the data's bits from a whole recording's outputs; the frame begins at each start."""
+    symbols = outputs["symbols"]
     if symbols.ndim == 2:
-        parts = {
-            "symbols": symbols,
-            "variance": variance,
-            "soft_bits": soft_bits,
-            "missing": missing,
-        }
-        rows = ({k: v[i] for k, v in parts.items() if v is not None} for i in range(len(symbols)))
-        return np.stack([soft_bits_of(frame, starts, **row) for row in rows])
-
+        rows = ({name: part[i] for name, part in outputs.items()} for i in range(len(symbols)))
+        return np.stack([soft_bits_of(frame, starts, row) for row in rows])
     demapper = Demapper(symbols.dtype, frame=frame, training_start_tag="start")
-    starts = sorted({start for start in starts if start < len(symbols)})
-    if soft_bits is None:
-        if missing is not None and variance is None:
-            symbols = np.where(missing, np.nan, symbols)
-        return demapper.process(symbols, variance, starts, flush=True)
-
-    # The port is as wide as the largest constellation; a smaller one's bits come last.
-    widths = np.zeros(len(symbols), np.uint8)
-    for start, end in pairwise([*starts, len(symbols)]):
-        widths[start:end] = demapper._kernel.bits_per_symbol(end - start)
-    rows_of_bits = soft_bits[:, None] if soft_bits.ndim == 1 else soft_bits
-    return rows_of_bits[np.arange(rows_of_bits.shape[1], 0, -1) <= widths[:, None]]
+    return demapper.process_outputs(outputs, [k for k in starts if k < len(symbols)], flush=True)

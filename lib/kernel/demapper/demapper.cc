@@ -121,6 +121,22 @@ size_t demapper_kernel<T>::process(const T* symbols, const float* variance, size
 }
 
 template <class T>
+size_t demapper_kernel<T>::select(const float* port, size_t width, size_t count, float* bits)
+{
+    const size_t widest = d_state->layout.largest_alphabet().bits_per_symbol();
+    require(width == widest, "the width of soft_bits", width, std::to_string(widest));
+    float* kept = bits + flush(bits);
+    for (size_t done = 0; done < count;) {
+        const symbol_span<T> span = d_state->cursor.span(count - done);
+        const size_t used = span.state == link_state::tracking ? span.points->bits_per_symbol() : 0;
+        for (const size_t end = done + span.count; done < end; ++done)
+            kept = std::copy_n(port + (done + 1) * width - used, used, kept);
+        d_state->cursor.advance(span.count);
+    }
+    return kept - bits;
+}
+
+template <class T>
 size_t demapper_kernel<T>::start(float* bits)
 {
     const size_t written = flush(bits);
@@ -159,20 +175,6 @@ uint64_t demapper_kernel<T>::burst_length() const
     for (const auto& segment : segments)
         length += segment.length;
     return length;
-}
-
-template <class T>
-void demapper_kernel<T>::bits_per_symbol(size_t count, uint8_t* widths) const
-{
-    frame_cursor<T> cursor(d_state->layout);
-    cursor.start();
-    for (size_t done = 0; done < count;) {
-        const symbol_span<T> span = cursor.span(count - done);
-        std::fill_n(widths + done, span.count,
-                    span.state == link_state::tracking ? span.points->bits_per_symbol() : 0);
-        cursor.advance(span.count);
-        done += span.count;
-    }
 }
 
 template <class T>

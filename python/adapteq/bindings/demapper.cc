@@ -16,33 +16,51 @@ form: for floats 'nats' or 'fec' (scaled for gr-fec); for bytes 'signed' or 'har
 length_tag: the key of the tags that give the lengths of packets, in and out.
 delay: without a start tag, the symbols ahead of the frame; None finds the preamble.)";
 
+/// Returns the bits of `count` symbols, which `take(first, count, bits)` hands to the kernel.
+template <class T, class Take>
+py::object run(kernel::demapper_kernel<T>& self, size_t count, const std::vector<size_t>& starts,
+               bool flushes, Take take)
+{
+    kernel::require(std::is_sorted(starts.begin(), starts.end()) &&
+                        (starts.empty() || starts.back() < count),
+                    "training_starts", "out of range", "ascending indices into the symbols");
+    size_t written = 0;
+    auto bits = filled<float>(self.most_bits(count), [&](float* output) {
+        size_t done = 0;
+        for (const size_t start : starts) {
+            written += take(done, start - done, output + written);
+            written += self.start(output + written);
+            done = start;
+        }
+        written += take(done, count - done, output + written);
+        written += flushes ? self.flush(output + written) : 0;
+    });
+    if (written < size_t(bits.size()) / 2)
+        bits.resize({written}, false);
+    return bits[py::slice(0, written, 1)];
+}
+
 template <class T>
 py::object process(kernel::demapper_kernel<T>& self, const array<T>& symbols,
                    const std::optional<array<float>>& variance, const std::vector<size_t>& starts,
                    bool flushes)
 {
-    const size_t count = symbols.size();
-    kernel::require(!variance || size_t(variance->size()) == count, "variance", "of another length",
-                    "as long as symbols");
-    kernel::require(std::is_sorted(starts.begin(), starts.end()) &&
-                        (starts.empty() || starts.back() < count),
-                    "training_starts", "out of range", "ascending indices into symbols");
-    size_t written = 0;
-    auto bits = filled<float>(self.most_bits(count), [&](float* output) {
-        for (size_t i = 0, done = 0; i <= starts.size(); ++i) {
-            const size_t end = i < starts.size() ? starts[i] : count;
-            written +=
-                self.process(symbols.data() + done, variance ? variance->data() + done : nullptr,
-                             end - done, output + written);
-            done = end;
-            written += i < starts.size() ? self.start(output + written)
-                       : flushes         ? self.flush(output + written)
-                                         : 0;
-        }
+    kernel::require(!variance || variance->size() == symbols.size(), "variance",
+                    "of another length", "as long as symbols");
+    return run(self, symbols.size(), starts, flushes, [&](size_t first, size_t count, float* bits) {
+        return self.process(symbols.data() + first, variance ? variance->data() + first : nullptr,
+                            count, bits);
     });
-    if (written < size_t(bits.size()) / 2)
-        bits.resize({written}, false);
-    return bits[py::slice(0, written, 1)];
+}
+
+template <class T>
+py::object select(kernel::demapper_kernel<T>& self, const array<float>& port,
+                  const std::vector<size_t>& starts)
+{
+    const size_t width = port.ndim() > 1 ? port.shape(1) : 1;
+    return run(self, port.shape(0), starts, false, [&](size_t first, size_t count, float* bits) {
+        return self.select(port.data() + first * width, width, count, bits);
+    });
 }
 
 template <class T>
@@ -85,10 +103,8 @@ void bind_demapper(py::module_& module)
                     link_from<T>(1, constellation, sequence, tag, true, frame));
             }))
         .def("process", &process<T>)
-        .def("reset", &core::reset)
-        .def("bits_per_symbol", [](const core& self, size_t count) {
-            return filled<uint8_t>(count, [&](uint8_t* out) { self.bits_per_symbol(count, out); });
-        });
+        .def("select", &select<T>)
+        .def("reset", &core::reset);
 }
 
 const registration real(bind_demapper<float>), complex_valued(bind_demapper<complex>);

@@ -18,6 +18,7 @@ from typing import Any
 
 from .. import constellations
 from ..recording import readers, report, symbols
+from ..recording.bits import BitWriter
 from ..recording.job import equalize_recording
 from ..recording.output import SymbolWriter, create_outputs
 from ..rules import RULES
@@ -40,6 +41,7 @@ _BLOCK_OPTIONS: dict[str, tuple[type, str]] = {
 }
 _SET_BY_OPTIONS = {"sps", "constellation", "dtype", "rule", "weights_file", "save_file"}
 _SET_BY_OPTIONS |= {"training_sequence", "training_start_tag", "frame"}
+_OUTPUTS = ("output", "soft_bits", "bits", "plot", "json", "save_weights")
 _METAVARS = {int: "N", float: "X", str: "FILE"}
 _PLOT_FORMATS = ("png", "svg", "pdf")
 
@@ -129,6 +131,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("results (- is standard output)").add_argument
     add("-o", "--output", metavar="FILE", help="the symbols, as raw float32 or complex64, or .npy")
     add("--keep-lead-in", action="store_true", help="also write what comes before the training")
+    add("--soft-bits", metavar="FILE", help="the payload's bits in nats, as raw float32 or .npy")
+    add("--bits", metavar="FILE", help="the payload's bits, one byte each, raw or as .npy")
     add("--plot", metavar="FILE", help="the report, as .png, .svg or .pdf")
     add("--json", nargs="?", const="-", metavar="FILE", help="the figures, for scripts")
     add("--save-weights", metavar="FILE", help="what the neural equalizer has learnt")
@@ -161,18 +165,18 @@ def run(arguments: argparse.Namespace) -> None:
             *filter(None, [arguments.weights_file]),
             *(path for file in (training, all_symbols, known) if file for path in file.files),
         ]
-        files = stack.enter_context(
-            create_outputs(
-                (arguments.output, arguments.plot, arguments.json, arguments.save_weights), inputs
-            )
-        )
+        files = stack.enter_context(create_outputs(map(vars(arguments).get, _OUTPUTS), inputs))
+        bit_files = files.get(arguments.soft_bits), files.get(arguments.bits)
+        bits = BitWriter(*bit_files) if any(bit_files) else None
         writer = (
             SymbolWriter(files[arguments.output], recording.dtype) if arguments.output else None
         )
 
         options = {name: getattr(arguments, name) for name in _BLOCK_OPTIONS}
         given = {name: value for name, value in options.items() if value is not None}
-        result = equalize_recording(recording, sent, arguments, given | dict(arguments.set), writer)
+        result = equalize_recording(
+            recording, sent, arguments, given | dict(arguments.set), writer, bits
+        )
 
         if arguments.plot:
             from ..recording import plot
@@ -210,8 +214,8 @@ def _check(given: argparse.Namespace) -> None:
         raise ValueError("only one file can come from standard input")
     if given.plot and readers.format_of(given.plot) not in _PLOT_FORMATS:
         raise ValueError(f"--plot must name a file that ends in .{', .'.join(_PLOT_FORMATS)}")
-    if given.output == "-" and sys.stdout.isatty():
-        raise ValueError("standard output is a terminal; redirect it, or give -o a file")
+    if "-" in (given.output, given.soft_bits, given.bits) and sys.stdout.isatty():
+        raise ValueError("standard output is a terminal; redirect it, or name a file")
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -15,6 +15,7 @@ from .. import links, metrics, rules, sizing
 from ..array_api import Equalizer
 from ..sample_streams import Channel, Suppressor
 from . import pipeline, preview, report
+from .bits import BitWriter
 from .bursts import Bursts, Selection
 from .output import SymbolWriter
 from .samples import Recording
@@ -43,8 +44,9 @@ def equalize_recording(
     options: Namespace,
     block_arguments: dict[str, Any],
     writer: SymbolWriter | None,
+    bits: BitWriter | None = None,
 ) -> Result:
-    """Stream the recording through the equalizer and into `writer`, as the options say."""
+    """Stream the recording through the equalizer and into the writers, as the options say."""
     sps, length, dtype = options.sps, len(sent.training), recording.dtype
     if options.burst_length is not None and options.burst_length < length:
         raise ValueError(
@@ -57,7 +59,7 @@ def equalize_recording(
     locator = (
         GivenStarts(given, sps) if given else TrainingSearch(sent.training, sps, options.min_match)
     )
-    runner = pipeline.BlockEqualizer(length, sps)
+    runner = pipeline.BlockEqualizer(length, sps, bits)
 
     def marked_blocks() -> Iterator[pipeline.Block]:
         is_waiting = True
@@ -75,6 +77,13 @@ def equalize_recording(
                 _settle_constellation(burst, sent, options)
                 arguments.update(_equalizer_arguments(sent, options, block_arguments, burst))
                 runner.use(Equalizer(options.rule, dtype, **arguments))
+                if bits and not np.array_equal(arguments["constellation"], sent.points):
+                    raise ValueError(
+                        "the weights were learnt with the points in another order, which gives "
+                        "other bits; list the points in that order with --constellation"
+                    )
+                if bits:
+                    bits.use(runner.equalizer, sent.training, sent.points, options.burst_length)
             yield block
 
     bursts = Bursts(sent.training, sent.points, sps, options.burst_length)
@@ -92,6 +101,8 @@ def equalize_recording(
         num_samples, num_symbols = block.end, num_symbols + len(kept)
     if writer:
         writer.finish()
+    if bits:
+        bits.finish()
 
     taps = runner.taps
     if taps is not None:  # the feedback taps come last, and are no part of the input's filter

@@ -112,14 +112,14 @@ def _identity(path: str) -> object:
 
 
 class SymbolWriter:
-    """Writes symbols raw, or as .npy if that is the file's suffix."""
+    """Writes symbols or bits raw, or as .npy if that is the file's suffix."""
 
-    def __init__(self, file: OutputFile, dtype: np.dtype) -> None:
+    def __init__(self, file: OutputFile, dtype: np.dtype, what: str = "symbols") -> None:
         self._file, self._dtype, self._count = file, dtype, 0
-        kind, raw = readers.format_of(file.name), "cf32" if dtype.kind == "c" else "f32"
+        kind, raw = readers.format_of(file.name), {"c": "cf32", "f": "f32", "u": "u8"}[dtype.kind]
         self._is_npy = kind == "npy" and file.is_file
         if kind in (*readers.FORMATS, "txt", "csv") and kind != raw and not self._is_npy:
-            raise ValueError(f"cannot write {file.name}: the symbols go to a .{raw} or .npy file")
+            raise ValueError(f"cannot write {file.name}: the {what} go to a .{raw} or .npy file")
         self.finish()
 
     def write(self, symbols: NDArray) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array_api import Equalizer
+from .bits import BitWriter
 from .matcher import REACH
 from .search import GivenStarts, TrainingSearch
 
@@ -100,8 +101,8 @@ class BlockEqualizer:
     more than `RUN_UP` before the first start goes past it, since that start decides its size.
     """
 
-    def __init__(self, training_length: int, sps: int) -> None:
-        self._training_length, self._sps = training_length, sps
+    def __init__(self, training_length: int, sps: int, bits: BitWriter | None = None) -> None:
+        self._training_length, self._sps, self._bits = training_length, sps, bits
         self._is_running = False
         self._passed = self._phase = 0
         self._samples_to_taps: int | None = None
@@ -132,27 +133,35 @@ class BlockEqualizer:
             starts = block.starts - block.begin
         else:
             samples, starts = self._decimate(block)
-        output = self._process(samples, starts if self._training_length else starts[:0])
+        output = self._process(samples, starts)
         if block.is_last:
             self._keep_taps()
-            output = np.concatenate([output, self.equalizer.flush()])
+            missing = np.full(self.equalizer.delay() * self.equalizer.sps(), np.nan, samples.dtype)
+            output = np.concatenate([output, self._run(missing, starts[:0])])
         unwanted, self._unwanted = self._unwanted, max(self._unwanted - len(output), 0)
         return output[unwanted:]
 
     def _process(self, samples: NDArray, starts: NDArray) -> NDArray:
-        process = self.equalizer.process
-        if self._samples_to_taps is None and len(starts):
+        if self._samples_to_taps is None and len(starts) and self._training_length:
             symbols = self._training_length + self.equalizer.delay()
             self._samples_to_taps = starts[0] + symbols * self.equalizer.sps()
         cut = self._samples_to_taps
         if cut is not None:
             self._samples_to_taps = cut - len(samples)
         if cut is None or not 0 <= cut < len(samples):
-            return process(samples, training_starts=starts.tolist())
-        head = process(samples[:cut], training_starts=starts[starts < cut].tolist())
+            return self._run(samples, starts)
+        head = self._run(samples[:cut], starts[starts < cut])
         self._keep_taps()
-        tail = process(samples[cut:], training_starts=(starts[starts >= cut] - cut).tolist())
+        tail = self._run(samples[cut:], starts[starts >= cut] - cut)
         return np.concatenate([head, tail])
+
+    def _run(self, samples: NDArray, starts: NDArray) -> NDArray:
+        trainings = starts.tolist() if self._training_length else []
+        wanted = self._bits.outputs if self._bits else []
+        outputs = self.equalizer.process_all(samples, None, trainings, wanted)
+        if self._bits:
+            self._bits.take(outputs, len(samples), starts)
+        return outputs["symbols"]
 
     def _keep_taps(self) -> None:
         for name in ("taps", "channel"):

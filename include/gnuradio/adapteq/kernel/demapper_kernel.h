@@ -22,6 +22,9 @@ public:
 
     /// `variance` is null, or the mean squared error of each symbol, which is then unbiased.
     size_t process(const T* symbols, const float* variance, size_t count, float* bits);
+    /// In place of process(): keeps the data's bits from an equalizer's own port of soft bits,
+    /// which has `width` values a symbol and a smaller constellation's bits in the last places.
+    size_t select(const float* port, size_t width, size_t count, float* bits);
     /// The next symbol is the frame's first.
     size_t start(float* bits);
     size_t flush(float* bits);
@@ -33,9 +36,6 @@ public:
     size_t bits_due() const;
     /// The symbols of a frame that ends; else 0.
     uint64_t burst_length() const;
-
-    /// For each of the `count` symbols from a start on: its bits, or 0 if it carries no data.
-    void bits_per_symbol(size_t count, uint8_t* widths) const;
 
     /// How many symbols find_start() wants to see; 0 if the frame has no preamble to find.
     size_t search_length() const;
