@@ -93,7 +93,8 @@ def disagreements(graph, block, template, names):
             block.rewrite()
             block.validate()
             refusal = constructor_refusal(graph, block.templates.render(template))
-            if block.is_valid() == bool(refusal):
+            is_valid = all("not connected" in error for error in block.get_error_messages())
+            if is_valid == bool(refusal):
                 found.append(f"{name}={value}: {refusal or block.get_error_messages()}")
         parameter.set_value(default)
     return found

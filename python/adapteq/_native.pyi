@@ -4,7 +4,7 @@ import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'soft_demapper_c', 'soft_demapper_cb', 'soft_demapper_cf', 'soft_demapper_f', 'soft_demapper_fb', 'soft_demapper_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'iterative_equalizer_cc', 'iterative_equalizer_ff', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'soft_demapper_c', 'soft_demapper_cb', 'soft_demapper_cf', 'soft_demapper_f', 'soft_demapper_fb', 'soft_demapper_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -268,6 +268,56 @@ class fir_channel_cc(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.blo
     def taps(self) -> numpy.ndarray[typing.Any, numpy.dtype[numpy.complex64]]:
         """
         The taps, newest sample first.
+        """
+class iterative_equalizer_ff(symbol_block_ff):
+    """
+    An iterative equalizer. Out: symbols; optional error variances; optional state.
+    """
+    def __init__(self, frame: typing.Any = None, sps: float = 1, channel_length: float | None = None, num_inputs: float = 1, iterations: float | None = None, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True) -> None:
+        """
+        An equalizer for fading, long and impulsive channels.
+        
+        Output k is an unbiased estimate of symbol k - delay(); the second output is its error variance.
+        
+        frame: a Frame, which says which symbols are known.
+        sps: samples a symbol, 1 to 4, from before or behind a matched filter.
+        channel_length: the most symbols that the response may span; None finds it.
+        num_inputs: sensors, which are combined coherently; up to 16.
+        iterations: passes over each stretch of symbols; None stops when a pass gains nothing.
+        constellation, training_sequence: in place of a frame.
+        training_start_tag: a frame starts at each such tag; if empty, at the first sample.
+        adapt_after_training: whether the channel is also learnt from the data.
+        """
+    def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[typing.Any]]:
+        """
+        The response at the latest output, with a row for each of several sensors.
+        
+        It has sps taps a symbol, and runs from 63 symbols early to 256 late.
+        """
+class iterative_equalizer_cc(symbol_block_cc):
+    """
+    An iterative equalizer. Out: symbols; optional error variances; optional state.
+    """
+    def __init__(self, frame: typing.Any = None, sps: float = 1, channel_length: float | None = None, num_inputs: float = 1, iterations: float | None = None, constellation: typing.Any = None, training_sequence: typing.Any = None, training_start_tag: str = '', adapt_after_training: bool = True) -> None:
+        """
+        An equalizer for fading, long and impulsive channels.
+        
+        Output k is an unbiased estimate of symbol k - delay(); the second output is its error variance.
+        
+        frame: a Frame, which says which symbols are known.
+        sps: samples a symbol, 1 to 4, from before or behind a matched filter.
+        channel_length: the most symbols that the response may span; None finds it.
+        num_inputs: sensors, which are combined coherently; up to 16.
+        iterations: passes over each stretch of symbols; None stops when a pass gains nothing.
+        constellation, training_sequence: in place of a frame.
+        training_start_tag: a frame starts at each such tag; if empty, at the first sample.
+        adapt_after_training: whether the channel is also learnt from the data.
+        """
+    def channel(self) -> numpy.ndarray[typing.Any, numpy.dtype[typing.Any]]:
+        """
+        The response at the latest output, with a row for each of several sensors.
+        
+        It has sps taps a symbol, and runs from 63 symbols early to 256 late.
         """
 class mlse_equalizer_ff(symbol_block_ff):
     """

@@ -47,6 +47,9 @@ class Equalizer:
         initial_taps, track_carrier: where to start, and whether to follow the phase.
     "mlse":
         channel_length, max_states: the size of the trellis.
+    "iterative":
+        channel_length, iterations: limits, which it otherwise finds.
+        num_inputs: sensors to combine; x then has the shape (sensors, samples).
     "neural":
         num_taps, delay, hidden_units, loss, loss_order, step_size: the network and its training.
         weights_file, save_file: where its weights come from, and where they go.
@@ -84,6 +87,8 @@ class Equalizer:
         track_carrier: bool | None = None,
         channel_length: int | None = None,
         max_states: int | None = None,
+        iterations: int | None = None,
+        num_inputs: int | None = None,
         hidden_units: int | None = None,
         loss: str | None = None,
         loss_order: int | None = None,
@@ -98,6 +103,7 @@ class Equalizer:
         self._early_calls: list[Callable[[Any], None]] = []
         self._shortcut: Callable[[Any, Any], np.ndarray | None] | None = None
         self._stream_shape: tuple[int, ...] | None = None
+        self._sensors = int(num_inputs or 1)
 
     def _factory(self, rule: str, arguments: dict[str, Any]) -> Callable[[], Any]:
         return partial(make_kernel, rule, self.dtype.kind == "c", arguments)
@@ -146,6 +152,12 @@ class Equalizer:
     ) -> dict[str, np.ndarray]:
         """Like `process`, but return "symbols" and the named ones of `output_names()`."""
         samples, reference = self._checked(x, reference, training_starts, outputs)
+        if self._sensors > 1:
+            if samples.shape[:-1] != (self._sensors,):
+                raise ValueError(
+                    f"the shape of x is {samples.shape}, but must be ({self._sensors}, samples)"
+                )
+            return self._kernel.process(samples.T, reference, training_starts, outputs, out)
         if out is not None:
             self._check_out(out, samples, reference)
         if samples.shape[:-1] != self._stream_shape or samples.ndim == 0:
@@ -206,9 +218,8 @@ class Equalizer:
 
     def flush_all(self, outputs: Sequence[str] = ()) -> dict[str, np.ndarray]:
         """Like `flush`, with the outputs of `process_all`."""
-        missing = np.full(
-            (*(self._stream_shape or ()), self.delay() * self.sps()), np.nan, self.dtype
-        )
+        rows = (self._sensors,) if self._sensors > 1 else self._stream_shape or ()
+        missing = np.full((*rows, self.delay() * self.sps()), np.nan, self.dtype)
         return self.process_all(missing, outputs=outputs)
 
     def flush(self) -> np.ndarray:
@@ -251,6 +262,7 @@ def equalize(
     reference: ArrayLike | None = None,
     training_starts: Sequence[int] | None = None,
     outputs: Sequence[str] = (),
+    sensors: bool = False,
     dtype: DTypeLike | None = None,
     constellation: Any = None,
     training_sequence: ArrayLike | None = None,
@@ -269,6 +281,8 @@ def equalize(
     track_carrier: bool | None = None,
     channel_length: int | None = None,
     max_states: int | None = None,
+    iterations: int | None = None,
+    num_inputs: int | None = None,
     hidden_units: int | None = None,
     loss: str | None = None,
     loss_order: int | None = None,
@@ -280,7 +294,8 @@ def equalize(
 
     `training_starts` are the samples at which frames begin; by default there is one, at the first.
     `reference` holds the symbol that belongs to each sample. `outputs` names optional outputs,
-    such as "error". The other arguments are those of `Equalizer`. Where `num_taps`,
+    such as "error". With `sensors`, the rows of `x` are sensors that "iterative" combines.
+    The other arguments are those of `Equalizer`. Where `num_taps`,
     `num_feedback_taps` or `channel_length` is not given and the first training shows the default
     to be too short, it is chosen from that training.
 
@@ -293,6 +308,9 @@ def equalize(
     """
     arguments = _given(locals())
     samples = np.asarray(x)
+    if arguments.pop("sensors") and samples.ndim == 2:
+        arguments["num_inputs"] = len(samples)
+        samples = samples[0] if len(samples) == 1 else samples
     dtype = samples.dtype if dtype is None else dtype
     if training_starts is None:
         training_starts = ()

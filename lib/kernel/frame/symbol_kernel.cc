@@ -95,7 +95,7 @@ size_t symbol_kernel<T>::process(const T* samples, size_t count, const std::vect
     const uint64_t first_output = d_schedule->output();
     for (size_t done = 0; done < count;) {
         const size_t batch = std::min(count - done, max_batch * sps);
-        push(samples + done, batch);
+        push(samples + done * d_link.sensors, batch);
         d_schedule->add_reference(reference ? reference + done : nullptr, batch);
         done += batch;
         d_samples_taken += batch;

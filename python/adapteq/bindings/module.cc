@@ -35,7 +35,7 @@ py::dict process(kernel::symbol_kernel<T>& self, const array<T>& samples,
                  const std::vector<size_t>& training_starts, const std::vector<std::string>& wanted,
                  const std::optional<py::array>& out)
 {
-    const size_t count = samples.size();
+    const size_t count = samples.size() / self.link().sensors;
     if (reference && size_t(reference->size()) != count)
         kernel::require(false, "the length of reference", reference->size(),
                         "that of the samples, " + std::to_string(count));
@@ -81,7 +81,7 @@ py::object process_if_plain(kernel::symbol_kernel<T>& self, py::handle samples,
     const auto input = py::reinterpret_borrow<array<T>>(samples);
     const auto known = py::reinterpret_borrow<array<T>>(reference.is_none() ? samples : reference);
     const size_t count = input.shape(0), sps = self.link().sps;
-    if (count % sps != 0 || known.shape(0) != input.shape(0))
+    if (count % sps != 0 || self.link().sensors > 1 || known.shape(0) != input.shape(0))
         return py::none();
 
     return filled<T>(count / sps, [&](T* symbols) {

@@ -36,6 +36,8 @@ struct link_settings {
     bool adapt_after_training = true;
     /// In place of the constellation and the training sequence.
     std::optional<kernel::frame<T>> frame{};
+    /// A sample then has a value from each in turn. Only the iterative equalizer takes several.
+    int sensors = 1;
 };
 
 /// Throws std::invalid_argument for what no equalizer would accept.
@@ -50,6 +52,8 @@ struct link_status {
     bool locked = false;
     float error_db = 0; ///< running mean of |error|^2, each limited to the decision radius
     uint64_t divergences = 0;
+    /// What only some equalizers know, by name.
+    std::vector<std::pair<const char*, float>> measures{};
 
     /// Calls visit(name, value). The Python dictionary and the status message are made from this.
     template <class Visit>
@@ -59,6 +63,8 @@ struct link_status {
         visit("locked", locked);
         visit("error_db", error_db);
         visit("divergences", divergences);
+        for (const auto& [name, value] : measures)
+            visit(name, value);
     }
 };
 
