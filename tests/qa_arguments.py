@@ -34,6 +34,11 @@ def test_a_wrong_argument_is_named(rule, name, value):
         adapteq.equalize(np.ones(100), rule, adapt_after_training=False, **{name: value})
 
 
+def test_only_a_rule_with_several_inputs_takes_sensors():
+    with pytest.raises(ValueError, match="sensors is True"):
+        adapteq.equalize(np.ones((2, 100)), "rmc", sensors=True)
+
+
 def test_the_docstrings_examples_hold():
     result = doctest.testmod(array_api)
     assert result.attempted and not result.failed

@@ -5,7 +5,7 @@ import pytest
 from gnuradio import adapteq
 from gnuradio.adapteq import cli, links, metrics
 from gnuradio.adapteq.recording import pipeline
-from soft_bit_cases import bits_of, noisy
+from soft_bit_cases import noisy
 
 OPTIONS = "equalize rx.cf32 -q -t training.cf32 --constellation qpsk"
 
@@ -27,7 +27,7 @@ def test_bursts_give_their_payloads_bits(rule):
     assert cli.main(f"{OPTIONS} {more}".split()) == 0
     sent = metrics.nearest_indices(link.symbols[:, 400:].ravel(), adapteq.constellation("qpsk"))
     bits = np.fromfile("bits.u8", np.uint8)
-    assert np.mean(bits == bits_of(sent, 4)) > 0.999
+    assert np.mean(bits == metrics.bits_of(sent, 4)) > 0.999
     assert (bits == (np.load("soft.npy") > 0)).all()
 
 

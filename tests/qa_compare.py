@@ -43,6 +43,7 @@ def test_intervals_cover_the_true_rate(clusters, size):
 def test_the_command_draws_and_tabulates_every_receiver(tmp_path, capsys):
     plot = tmp_path / "curves.png"
     small = ["--snr", "30", "--impulse-rate", "0.01", "--symbols", "4000", "--runs", "2"]
+    small += ["--link", "pam", "qpsk"]
     assert cli.main(["compare", "--plot", str(plot), *small]) == 0
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert "gr-trellis" in capsys.readouterr().out
@@ -54,6 +55,16 @@ def test_the_command_draws_and_tabulates_every_receiver(tmp_path, capsys):
     for link, winner in [("pam", "mlse_equalizer"), ("qpsk", "suppressor + smzep")]:
         point = [row for row in rows if (row["link"], row["impulse_rate"]) == (link, "0.03")]
         assert min(point, key=lambda row: float(row["ser"]))["receiver"] == winner
+
+
+def test_the_coded_link_gives_lost_frames(tmp_path):
+    small = ["--link", "coded", "--coded-snr", "0", "10", "--symbols", "11000", "--runs", "2"]
+    assert cli.main(["compare", "--plot", str(tmp_path / "coded.png"), *small]) == 0
+    with (tmp_path / "coded-frames.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["link"].endswith(" 10")]
+    lost = {(row["receiver"], float(row["snr_db"])): float(row["lost"]) for row in rows}
+    assert lost["smzep", 0] == 1 and lost["smzep", 10] <= 0.05
+    assert lost["stock + stock soft decoder", 10] < 1
 
 
 @pytest.mark.parametrize(

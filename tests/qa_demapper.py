@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from gnuradio import adapteq
 from gnuradio.adapteq import Data, Frame, Known, prototype, soft_bits
+from gnuradio.adapteq.metrics import bits_of, information, wrong_over_claimed
 from hypothesis import given
 from hypothesis import strategies as st
-from soft_bit_cases import bits_of, demap, exact_soft_bits, information, noisy, wrong_over_claimed
+from soft_bit_cases import demap, exact_soft_bits, noisy
 
 GAUSSIAN = [("qpsk", 2), ("qpsk", 7), ("8psk", 8), ("16qam", 11), ("32apsk", 13), ("64qam", 15)]
 BURSTS = {"impulse_rate": 0.03, "burst_length": 8}
@@ -62,7 +63,16 @@ def test_a_given_variance_gives_the_max_log_ratio(simd_target, name):
 def test_soft_bits_are_calibrated(name, snr_db, noise):
     case = noisy(name, snr_db, 200_000, **noise)
     ratios = wrong_over_claimed(demap(case.y, constellation=name), case.bits)
-    assert len(ratios) == 3 and ratios.min() > 0.5 and ratios.max() < 2
+    assert ratios.min() > 0.5 and ratios.max() < 2
+
+
+@pytest.mark.parametrize("name, snr_db", [("qpsk", 10), ("16qam", 18)])
+def test_they_are_calibrated_in_an_equalizers_coloured_noise(name, snr_db):
+    case = noisy(name, snr_db, 200_000)
+    x = np.convolve(case.sent, adapteq.H1, "same") + case.y - case.sent
+    soft = adapteq.equalize(x, constellation=name, training_sequence=case.sent[:1000]).soft_bits
+    ratios = wrong_over_claimed(soft, case.bits[-len(soft) :])
+    assert ratios.min() > 0.5 and ratios.max() < 2
 
 
 def test_bursts_cost_far_less_than_with_the_best_clipping():
@@ -208,6 +218,14 @@ def test_a_missing_sample_and_many_streams():
 def test_a_bad_argument_is_named(name, call):
     with pytest.raises(ValueError, match=name):
         adapteq.Demapper().process(**call)
+
+
+def test_the_measures_agree_with_bpsk_in_gaussian_noise():
+    case = noisy("bpsk", 0, 200_000, real=True)
+    np.testing.assert_allclose(exact_soft_bits(case), 2 * case.y, atol=1e-4)
+    assert information(2 * case.y, case.bits) == pytest.approx(0.486, abs=0.005)
+    assert wrong_over_claimed(2 * case.y, case.bits) == pytest.approx(1, abs=0.25)
+    assert wrong_over_claimed(4 * case.y, case.bits)[0] > 10
 
 
 def test_the_docstring_holds():

@@ -83,6 +83,12 @@ def test_stock_equalizer_with_our_algorithm(run_window):
     assert smzep < 0.08 and smzep < 1.15 * nlms and smzep < lms
 
 
+def test_coded_link(programs):
+    text = output_of(sys.executable, programs / "coded_link.py", "--num-frames=200")
+    ours, stock = map(int, re.findall(r"(\d+) of 200 frames", text))
+    assert ours >= 196 and 100 < stock < ours - 3
+
+
 def test_split_receiver_keeps_its_tags_across_two_processes(programs):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .frames import Frame, frame_of
 from .many_streams import ManyStreams
-from .rules import make_kernel
+from .rules import arguments_of, make_kernel
 from .samples import as_samples, sample_type
 from .sizing import saved_size, size_from_training
 from .soft_bits import RELIABILITY_OUTPUTS, soft_bits_of
@@ -309,6 +309,8 @@ def equalize(
     arguments = _given(locals())
     samples = np.asarray(x)
     if arguments.pop("sensors") and samples.ndim == 2:
+        if "num_inputs" not in arguments_of(rule):
+            raise ValueError(f"sensors is True, but must be False: rule {rule} takes one input")
         arguments["num_inputs"] = len(samples)
         samples = samples[0] if len(samples) == 1 else samples
     dtype = samples.dtype if dtype is None else dtype

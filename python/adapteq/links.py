@@ -68,7 +68,7 @@ def paper_link(
     points = points.astype(np.complex64 if is_complex else np.float32)
     symbols = np.random.default_rng(seed).choice(points, num_symbols)
     signal = np.convolve(symbols, taps)[:num_symbols]
-    return Link(*_receive(signal, seed, **noise), symbols, points)
+    return Link(*add_noise(signal, seed, **noise), symbols, points)
 
 
 def qpsk_link(
@@ -87,7 +87,7 @@ def qpsk_link(
     """
     points = np.asarray(constellation, np.complex64)
     symbols = np.random.default_rng(seed).choice(points, num_symbols)
-    received = _receive(_modulate(symbols, channel), seed, **{**_QPSK_NOISE, **noise})
+    received = add_noise(_modulate(symbols, channel), seed, **{**_QPSK_NOISE, **noise})
     link = Link(*received, symbols, points, sps=2)
     return _after_matched_filter(link) if matched else link
 
@@ -125,7 +125,7 @@ def qpsk_bursts(
         burst *= rng.uniform(*levels) * np.exp(2j * np.pi * cycles)
         signal[start : start + len(burst)] += burst
     noise = {**_QPSK_NOISE, "impulse_rate": 0.002, **noise}
-    received = _receive(signal[2 * margin : -2 * margin], seed, **noise)
+    received = add_noise(signal[2 * margin : -2 * margin], seed, **noise)
     link = BurstLink(*received, symbols, points, 2, tuple(starts[:-1].tolist()), preamble_length)
     return _after_matched_filter(link) if matched else link
 
@@ -164,7 +164,7 @@ def _modulate(symbols: NDArray, channel: ArrayLike) -> NDArray:
     return np.convolve(np.kron(symbols, [1, 0]), response)[delay:][: 2 * len(symbols)]
 
 
-def _receive(
+def add_noise(
     signal: NDArray,
     seed: int,
     level: float = 1.0,

@@ -54,6 +54,40 @@ def symbol_error_rate(estimates: ArrayLike, symbols: ArrayLike, constellation: A
     return float(np.mean(symbol_errors(estimates, symbols, constellation)))
 
 
+def bits_of(indices: ArrayLike, num_points: int) -> NDArray:
+    """Return the bits of points' indices in one row, most significant first."""
+    places = np.arange((num_points - 1).bit_length())[::-1]
+    return (np.asarray(indices)[..., None] >> places & 1).ravel()
+
+
+def exact_soft_bits(symbols: ArrayLike, constellation: ArrayLike, variance: float) -> NDArray:
+    """Return ln P(1) / P(0) of each bit, for symbols in Gaussian noise of this variance."""
+    symbols, points = np.asarray(symbols), np.asarray(constellation)
+    logs = -(abs(symbols[:, None] - points) ** 2) / (variance * (2 - np.iscomplexobj(symbols)))
+    labels = bits_of(range(len(points)), len(points)).reshape(len(points), -1)
+    ones, zeros = ([np.logaddexp.reduce(logs[:, b == v], 1) for b in labels.T] for v in (1, 0))
+    return np.subtract(ones, zeros).T.ravel()
+
+
+def information(soft_bits: ArrayLike, bits: ArrayLike) -> float:
+    """Return the code rate that a decoder can reach if it trusts these soft bits."""
+    soft_bits, bits = _paired(soft_bits, bits)
+    return float(1 - np.mean(np.logaddexp(0, soft_bits * (1 - 2.0 * bits))) / np.log(2))
+
+
+def wrong_over_claimed(
+    soft_bits: ArrayLike, bits: ArrayLike, edges: ArrayLike = (1e-3, 1e-2, 0.1, 0.3)
+) -> NDArray:
+    """Return the errors over those claimed, for each range of claimed probability; 1 is ideal.
+
+    A range that claims fewer than 30 errors gives NaN.
+    """
+    soft_bits, bits = _paired(soft_bits, bits)
+    claims, wrong = np.exp(-np.logaddexp(0, abs(soft_bits.astype(float)))), (soft_bits > 0) != bits
+    claimed, counted = (np.histogram(claims, edges, weights=1.0 * x)[0] for x in (claims, wrong))
+    return counted / np.where(claimed >= 30, claimed, np.nan)
+
+
 def wiener_taps(
     channel: ArrayLike,
     num_taps: int = 11,

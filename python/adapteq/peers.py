@@ -28,9 +28,7 @@ def stock_equalizer_block(
     adapt_after_training: bool = True,
 ) -> gr.basic_block:
     """Return `digital.linear_equalizer` with "lms" or "nlms". It is complex, and needs a tag."""
-    points = digital.constellation_calcdist(
-        _complex_list(constellation), [], 1, 1, digital.constellation.NO_NORMALIZATION
-    )
+    points = _stock_constellation(constellation)
     make_rule = {"lms": digital.adaptive_algorithm_lms, "nlms": digital.adaptive_algorithm_nlms}
     algorithm = make_rule[rule](points, step_size).base()
     return digital.linear_equalizer(
@@ -48,6 +46,20 @@ def stock_equalize(
     tag = gr.tag_utils.python_to_tag((delay * sps, pmt.intern(TRAINING_TAG), pmt.PMT_T, pmt.PMT_F))
     outputs = _run(padded.astype(np.complex64), block, blocks.vector_sink_c(), [tag])
     return np.array(outputs[delay : delay + count], np.complex64)
+
+
+def stock_soft_decoder_block(constellation: ArrayLike, precision: int = 6) -> gr.basic_block:
+    """Return `constellation_soft_decoder_cf`, with a table of 2^precision steps on each axis."""
+    points = _stock_constellation(constellation)
+    points.gen_soft_dec_lut(precision)
+    return digital.constellation_soft_decoder_cf(points.base())
+
+
+def stock_soft_bits(symbols: NDArray, constellation: ArrayLike) -> NDArray:
+    """Run a `stock_soft_decoder_block`."""
+    # The block never returns from a NaN, which a diverged stock equalizer gives.
+    symbols = np.where(np.abs(symbols) < 1e6, symbols, 0).astype(np.complex64)
+    return np.array(_run(symbols, stock_soft_decoder_block(constellation), blocks.vector_sink_f()))
 
 
 def blank(samples: NDArray, threshold: float) -> NDArray:
@@ -87,6 +99,11 @@ def convolutional_decode(soft_bits: NDArray, frame_length: int) -> NDArray[np.ui
     decoder = fec.extended_decoder(code, threading=None, puncpat="11")
     bits = _run(soft_bits.astype(np.float32).ravel(), decoder, blocks.vector_sink_b())
     return np.array(bits, np.uint8).reshape(-1, frame_length)
+
+
+def _stock_constellation(points: ArrayLike) -> digital.constellation:
+    unscaled = digital.constellation.NO_NORMALIZATION
+    return digital.constellation_calcdist(_complex_list(points), [], 1, 1, unscaled)
 
 
 def _complex_list(values: ArrayLike) -> list[complex]:

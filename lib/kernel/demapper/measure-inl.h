@@ -172,8 +172,8 @@ template <class T>
 void find_contexts(demapper_batch<T>& batch, float variance)
 {
     // Errors count by their logarithm beyond this many times the background, so that one impulse
-    // does not pass for a burst.
-    constexpr float knee = 3;
+    // does not pass for a burst, nor the swings of coloured Gaussian noise for either.
+    constexpr float knee = 5;
     constexpr int reach = demapper_batch<T>::reach;
     alignas(64) float storage[2][batch_size + 3 * max_lanes];
     float *const logs = storage[0] + max_lanes, *const excess = storage[1] + max_lanes;

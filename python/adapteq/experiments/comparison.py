@@ -21,6 +21,7 @@ STOCK_STEPS = {"nlms": (0.003, 0.01, 0.03, 0.1, 0.3), "lms": (3e-4, 1e-3, 3e-3, 
 BLANKING_THRESHOLDS = (1.7, 2.0, 2.4, 3.0, 5.0)
 """Over the signal's RMS."""
 _FINALISTS = 3
+_SCORED = slice(TRAINING_LENGTH, -UNSCORED_TAIL)
 
 
 @dataclass(frozen=True)
@@ -94,33 +95,36 @@ def compare(scenario: Scenario, runs: Sequence[links.Link]) -> dict[str, ErrorRa
         "blanker + stock": (_stock, blanked),
         "gr-trellis": (_viterbi, [{}]),
     }
+    size = len(runs[0].symbols[_SCORED])
     return {
-        name: _at_its_best(partial(receiver, scenario), choices, runs)
+        name: at_its_best(partial(_errors, partial(receiver, scenario)), choices, runs, size)
         for name, (receiver, choices) in receivers.items()
     }
 
 
-def _at_its_best(
-    receiver: Callable[..., np.ndarray], choices: list[dict[str, Any]], runs: Sequence[links.Link]
+def at_its_best(
+    errors_in: Callable[[Any, dict[str, Any]], int],
+    choices: list[dict[str, Any]],
+    runs: Sequence[Any],
+    items_a_run: int,
 ) -> ErrorRate:
     """Try every choice of settings on the first run, and the best few on all."""
-    scored = slice(TRAINING_LENGTH, len(runs[0].symbols) - UNSCORED_TAIL)
-
-    def errors_in(link: links.Link, settings: dict[str, Any]) -> int:
-        estimates = receiver(link, **settings)[scored]
-        return int(metrics.symbol_errors(estimates, link.symbols[scored], link.constellation).sum())
-
     if len(choices) > _FINALISTS:
         choices = sorted(choices, key=partial(errors_in, runs[0]))[:_FINALISTS]
     rates = [
         ErrorRate.of(
             [errors_in(link, settings) for link in runs],
-            scored.stop - scored.start,
+            items_a_run,
             " ".join(f"{name}={value}" for name, value in settings.items()),
         )
         for settings in choices
     ]
     return min(rates, key=lambda rate: rate.mean)
+
+
+def _errors(receiver: Callable[..., np.ndarray], link: links.Link, settings: dict[str, Any]) -> int:
+    estimates = receiver(link, **settings)[_SCORED]
+    return int(metrics.symbol_errors(estimates, link.symbols[_SCORED], link.constellation).sum())
 
 
 def _known(link: links.Link) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from .noise_model import LARGEST_ERROR, NUM_CONTEXTS
 NEIGHBOURS = np.array([1, 2, 4, 8, 0, 8, 4, 2, 1]) / 30
 REACH = 4
 #: Errors count by their logarithm beyond this many times the background, so that one impulse
-#: does not pass for a burst.
-KNEE = 3
+#: does not pass for a burst, nor the swings of coloured Gaussian noise for either.
+KNEE = 5
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
