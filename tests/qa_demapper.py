@@ -11,7 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from soft_bit_cases import demap, exact_soft_bits, noisy
 
-GAUSSIAN = [("qpsk", 2), ("qpsk", 7), ("8psk", 8), ("16qam", 11), ("32apsk", 13), ("64qam", 15)]
+GAUSSIAN = [
+    ("bpsk", -2),
+    ("qpsk", 2),
+    ("qpsk", 7),
+    ("8psk", 8),
+    ("16qam", 11),
+    ("32apsk", 13),
+    ("64qam", 15),
+]
 BURSTS = {"impulse_rate": 0.03, "burst_length": 8}
 
 
@@ -116,7 +124,7 @@ def test_known_symbols_reveal_a_slipped_carrier():
 
 
 @pytest.mark.parametrize("name, snr_db", [("qpsk", 8), ("16qam", 17), ("ook", 15)])
-@pytest.mark.parametrize("first, second", [(1e-6, 1e-5), (1, 0.3), (1e5, 1e5)])
+@pytest.mark.parametrize("first, second", [(1e-6, 1e-5), (1, 0.3), (0.4, 0.4), (1e5, 1e5)])
 def test_any_level_is_learnt_and_so_is_a_step(name, snr_db, first, second):
     case = noisy(name, snr_db, 10_000)
     soft = demap(case.y * np.repeat(np.float32([first, second]), 5000), constellation=name)

@@ -190,7 +190,7 @@ void find_contexts(demapper_batch<T>& batch, float variance)
         // A float's bits are its logarithm, straight between the powers of 2.
         const reals bits = hn::ConvertTo(tag(), hn::BitCast(integers(), add(ratio, all(1.0f))));
         store(plus_product(all(-127.0f), bits, all(0x1p-23f)), logs + i);
-        store(subtract(hn::Min(errors, cap), hn::Min(power(load(z + i)), cap)), excess + i);
+        store(hn::Clamp(subtract(errors, power(load(z + i))), hn::Neg(cap), cap), excess + i);
         most_excess = hn::Max(most_excess, load(excess + i));
     }
     pad_ends(logs, count, reach);

@@ -48,8 +48,9 @@ private:
 
     /// The model learns from every n-th symbol; n grows by 1 for so many learnt, up to a limit.
     static constexpr double learnt_a_stride = 256, longest_stride = 64;
-    /// A gain is believed at this contrast. Without it, so many symbols tell it by their power.
-    static constexpr float clear_contrast = 3, enough_for_power = 64;
+    /// Enough symbols tell the gain by their power, unless another gain has a clear contrast and a
+    /// clear lead: on PSK, almost any gain has a good contrast.
+    static constexpr float clear_contrast = 3, clear_lead = 1, enough_for_power = 64;
     /// Passes over the batch that fit a new level.
     static constexpr int settling_passes = 6;
 
@@ -114,7 +115,8 @@ private:
         const float* best = std::max_element(contrasts, contrasts + 3);
         if (found == verdict::lost && !d_monitor.is_found(*best))
             return false;
-        const bool is_clear = *best >= clear_contrast || batch.count < enough_for_power;
+        const bool is_clear = *best >= std::max(clear_contrast, contrasts[2] + clear_lead) ||
+                              batch.count < enough_for_power;
         settle(batch, gains[is_clear ? best - contrasts : 2]);
         return true;
     }

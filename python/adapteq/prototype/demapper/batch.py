@@ -70,5 +70,5 @@ class Batch:
     def is_faded(self) -> NDArray:
         """Return where the symbols around lie nearer to zero than to the points."""
         cap = self.points.power
-        excess = np.fmin(self.errors, cap) - np.fmin(abs(self.z) ** 2, cap)
+        excess = np.nan_to_num(self.errors - abs(self.z) ** 2).clip(-cap, cap)
         return _filtered(excess, np.ones(2 * REACH + 1)) > 1e-3 * self.points.min_distance**2

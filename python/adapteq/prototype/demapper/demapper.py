@@ -20,8 +20,9 @@ USELESS_VARIANCE = 100
 SETTLING_PASSES = 6
 #: The model learns from every n-th symbol; n grows by 1 for so many learnt, up to a limit.
 LEARNT_A_STRIDE, LONGEST_STRIDE = 256, 64
-#: A gain is believed at this contrast. Without it, so many symbols tell the gain by their power.
-CLEAR_CONTRAST, ENOUGH_FOR_POWER = 3, 64
+#: Enough symbols tell the gain by their power, unless another gain has a clear contrast and a
+#: clear lead: on PSK, almost any gain has a good contrast.
+CLEAR_CONTRAST, CLEAR_LEAD, ENOUGH_FOR_POWER = 3, 1, 64
 
 
 class Demapper:
@@ -155,7 +156,8 @@ class Demapper:
         if verdict == Verdict.LOST and not self._monitor.is_found(max(contrasts)):
             return False
 
-        is_clear = max(contrasts) >= CLEAR_CONTRAST or len(batch.z) < ENOUGH_FOR_POWER
+        least = max(CLEAR_CONTRAST, contrasts[2] + CLEAR_LEAD)
+        is_clear = max(contrasts) >= least or len(batch.z) < ENOUGH_FOR_POWER
         gain = gains[int(np.argmax(contrasts)) if is_clear else -1]
         batch.measure(gain)
         # Decisions hide part of the noise, and the fit comes down faster than it goes up.
