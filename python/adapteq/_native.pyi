@@ -4,7 +4,7 @@ import gnuradio.digital.digital_python
 import gnuradio.gr.gr_python
 import numpy
 import typing
-__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'iterative_equalizer_cc', 'iterative_equalizer_ff', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'soft_demapper_c', 'soft_demapper_cb', 'soft_demapper_cf', 'soft_demapper_f', 'soft_demapper_fb', 'soft_demapper_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
+__all__: list[str] = ['adaptive_algorithm', 'adaptive_algorithm_smee', 'adaptive_algorithm_smzep', 'adaptive_equalizer_cc', 'adaptive_equalizer_ff', 'callback_block', 'check_frame', 'delaying_block', 'fading_channel_cc', 'fir_channel_cc', 'fir_channel_ff', 'impulse_suppressor_cc', 'impulse_suppressor_ff', 'impulsive_noise_source_c', 'impulsive_noise_source_f', 'iterative_equalizer_cc', 'iterative_equalizer_ff', 'lms_equalizer_cc', 'lms_equalizer_ff', 'mlse_equalizer_cc', 'mlse_equalizer_ff', 'neural_equalizer_cc', 'neural_equalizer_ff', 'rmc_equalizer_cc', 'rmc_equalizer_ff', 'simd_targets', 'smee_equalizer_cc', 'smee_equalizer_ff', 'smzep_equalizer_cc', 'smzep_equalizer_ff', 'soft_demapper_c', 'soft_demapper_cb', 'soft_demapper_cf', 'soft_demapper_f', 'soft_demapper_fb', 'soft_demapper_ff', 'symbol_block_cc', 'symbol_block_ff', 'use_simd_target']
 class delaying_block(gnuradio.gr.gr_python.sync_decimator, gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     A block that moves tags with its delay.
@@ -115,6 +115,29 @@ class soft_demapper_c(gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_b
     """
     The block that the soft_demapper functions make.
     """
+class fading_channel_cc(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
+    """
+    Watterson's fading channel.
+    """
+    def __init__(self, sample_rate: float, delays: list[float] | None = None, gains_db: list[float] | None = None, doppler_spread: float | None = None, seed: float = 0, preset: str | None = None) -> None:
+        """
+        Watterson's channel: paths that fade independently.
+        
+        sample_rate: in hertz.
+        delays: of the paths, in seconds; None is [0, 2e-3].
+        gains_db: their mean powers, which are scaled to add up to 1; None makes them equal.
+        doppler_spread: twice the sigma of the Gaussian spectrum, in hertz; None is 1.
+        seed: the same seed gives the same fading.
+        preset: a channel of ITU-R F.1487, such as "poor", in place of the paths and the spread.
+        """
+    def delay(self) -> int:
+        """
+        The samples, 0 to 7, by which all paths are late.
+        """
+    def reset(self) -> None:
+        """
+        Forget past samples, and start the fading again.
+        """
 class impulsive_noise_source_f(gnuradio.gr.gr_python.sync_block, gnuradio.gr.gr_python.block, gnuradio.gr.gr_python.basic_block):
     """
     Impulses over a Gaussian background. `model` is 'bernoulli_gaussian', 'middleton_a' or

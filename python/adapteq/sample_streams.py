@@ -53,6 +53,17 @@ class Channel(_SampleStream):
         return self._kernel.process(self._checked(x))
 
 
+class FadingChannel(_SampleStream):
+    """The channel of `fading_channel_cc`, with its arguments. The sample rate is in hertz."""
+
+    def __init__(self, sample_rate: float, **arguments: Any):
+        super().__init__(np.complex64, "", "fading_filter_cc", sample_rate=sample_rate, **arguments)
+
+    def process(self, x: ArrayLike) -> np.ndarray:
+        """Take the next samples and return as many."""
+        return self._kernel.process(self._checked(x))
+
+
 class Suppressor(_SampleStream):
     """A streaming `impulse_suppressor_ff` or `_cc`: output k is input `k - delay()`, repaired."""
 
