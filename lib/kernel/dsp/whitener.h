@@ -5,6 +5,7 @@
 #include "kernel/core/samples.h"
 
 #include <cmath>
+#include <tuple>
 #include <vector>
 
 namespace gr::adapteq::kernel {
@@ -28,6 +29,18 @@ struct whitener {
         for (int n = 1; n < int(x.size()); ++n)
             for (int k = std::min(order(), n); k > 0; --k)
                 x[n] -= product(taps[k], x[n - k]);
+    }
+
+    /// The power of the noise that it whitens, over that of what is left.
+    double noise_gain() const
+    {
+        std::vector<T> ringing(order() > 0 ? 512 : 1);
+        ringing[0] = 1;
+        undo(ringing);
+        double sum = 0;
+        for (const T value : ringing)
+            sum += power_of(value);
+        return sum;
     }
 
     /*!

@@ -20,22 +20,23 @@ public:
     {
         const double slope_variance = variance * cell * cell, cells = double(time) / cell;
         if constexpr (is_complex<T>)
-            d_start = {-frequency * time, frequency * cell, 1e-2 + slope_variance * cells * cells,
-                       -slope_variance * cells, slope_variance};
+            d_start = {{-frequency * time, frequency * cell},
+                       {{{1e-2 + slope_variance * cells * cells, -slope_variance * cells},
+                         {-slope_variance * cells, slope_variance}}}};
         for (size_t c = 0; c < d_track.size(); ++c)
-            d_track[c].value = d_start.value + c * d_start.slope;
+            d_track[c].mean[0] = d_start.mean[0] + c * d_start.mean[1];
         turn();
     }
 
     /// exp(j phase) at each time.
     planar<T> turns{window};
 
-    int choice() const { return d_choice.best(); }
-    float variance(int c) const { return std::max(d_track[c].variance - d_fading / 2, 0.0); }
+    /// The part of the phase's error that the fading's gains do not make up for.
+    float variance(int c) const { return std::max(d_track[c].variance() - d_fading / 2, 0.0); }
     /// In radians a symbol.
     double frequency(int first_cell, int end_cell) const
     {
-        return (d_track[end_cell - 1].value - d_track[first_cell].value) /
+        return (d_track[end_cell - 1].value() - d_track[first_cell].value()) /
                (cell * std::max(end_cell - 1 - first_cell, 1));
     }
 
@@ -60,7 +61,7 @@ public:
                 second += weight * level * level;
             }
             d_swing = std::max(second / mass - power_of(first / mass), 0.0);
-            const double fading = d_fading = 16 * std::max(d_swing, d_usual_swing);
+            const double fading = d_fading = cells_of_a_fade * std::max(d_swing, d_usual_swing);
 
             constexpr float clear = 4; // the energy from which an angle means something
             double angle = 0, turned = 0;
@@ -68,8 +69,8 @@ public:
             for (size_t c = 0; c < cells.size(); ++c) {
                 const auto [match, energy, onward, power] = cells[c];
                 const float size = std::sqrt(power_of(match));
-                turned += 1 * std::arg(onward);
-                const double phase = d_track[c].value + turned;
+                turned += std::arg(onward); // what the response has taken of the carrier
+                const double phase = d_track[c].value() + turned;
                 if (energy > clear && size > energy / 2) {
                     angle += std::remainder(std::arg(match) - angle, 2 * M_PI);
                     d_seen[c] = {phase + angle, 1 / (0.5 / std::min(energy, size) + fading)};
@@ -77,7 +78,8 @@ public:
                     d_seen[c] = {phase + match.imag() / energy, 1 / (0.5 / energy + fading)};
                 }
             }
-            d_choice.judge([&](int i) { return filter(model(i), d_start, d_seen, cells.size()); });
+            d_choice.judge(
+                [&](int i) { return model(i).filter(d_start, d_seen.data(), cells.size()); });
             follow();
         }
     }
@@ -89,8 +91,8 @@ public:
             d_usual_swing += (d_swing - d_usual_swing) / 4;
             d_start = d_forecasts[cells];
             slide(d_seen, cells);
-            const double turned = 2 * M_PI * std::round(d_start.value / (2 * M_PI));
-            d_start.value -= turned;
+            const double turned = 2 * M_PI * std::round(d_start.value() / (2 * M_PI));
+            d_start.mean[0] -= turned;
             for (sighting<double>& seen : d_seen)
                 seen.value -= turned;
             follow();
@@ -98,29 +100,32 @@ public:
     }
 
 private:
+    /// Fading is alike over about so many cells, which thus count as one sighting.
+    static constexpr double cells_of_a_fade = 16;
     /// In square radians a cell, and square radians a cell cubed.
     static constexpr std::array phase_walks{1e-7, 2e-5, 2e-4, 1.5e-3, 1e-2};
     static constexpr std::array frequency_walks{1e-12, 1e-9, 1e-7, 3e-6, 1e-4};
 
-    static motion model(int i)
+    static motion<double, 2> model(int i)
     {
-        return {1, phase_walks[i % phase_walks.size()], frequency_walks[i / phase_walks.size()]};
+        return {1, {phase_walks[i % phase_walks.size()], frequency_walks[i / phase_walks.size()]}};
     }
 
+    /// A quickly wandering frequency would also explain a few wrong decisions, so it is dear.
     static std::vector<double> prior_costs()
     {
         std::vector<double> costs;
         for (int f = 0; f < int(frequency_walks.size()); ++f)
             for (int p = 0; p < int(phase_walks.size()); ++p)
-                costs.push_back(std::abs(f - 2) + std::abs(p - 2));
+                costs.push_back(std::abs(f - 2) + std::abs(p - 2) + 8 * std::max(f - 2, 0));
         return costs;
     }
 
     void follow()
     {
-        filter(model(d_choice.best()), d_start, d_seen, d_seen.size(), d_forecasts.data());
+        model(d_choice.best()).filter(d_start, d_seen.data(), d_seen.size(), d_forecasts.data());
         d_track = d_forecasts;
-        smooth(model(d_choice.best()), d_seen, d_track);
+        model(d_choice.best()).smooth(d_seen, d_track);
         turn();
     }
 
@@ -128,7 +133,7 @@ private:
     {
         for (int c = 0, last = d_track.size() - 1; c <= last; ++c) {
             const double step = frequency(std::max(c - 1, 0), std::min(c + 1, last) + 1);
-            const double phase = d_track[c].value - step * (cell - 1) / 2;
+            const double phase = d_track[c].value() - step * (cell - 1) / 2;
             T now = from_parts<T>(std::cos(phase), std::sin(phase));
             const T onward = from_parts<T>(std::cos(step), std::sin(step));
             for (int t = c * cell; t < (c + 1) * cell; ++t, now = product(now, onward))
@@ -138,10 +143,10 @@ private:
 
     model_choice d_choice;
     double d_swing = 0, d_usual_swing = 0; ///< the variance of the log of the amplitude
-    double d_fading = 0;
-    course<double> d_start;
+    double d_fading = 0;                   ///< the variance that the fading adds to a sighting
+    course<double, 2> d_start;
     std::vector<sighting<double>> d_seen{window / cell};
-    std::vector<course<double>> d_track{window / cell}, d_forecasts{window / cell};
+    std::vector<course<double, 2>> d_track{window / cell}, d_forecasts{window / cell};
 };
 
 } // namespace gr::adapteq::kernel::iterative

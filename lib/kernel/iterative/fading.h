@@ -5,6 +5,7 @@
 #include "kernel/iterative/directions.h"
 #include "kernel/iterative/model_choice.h"
 #include "kernel/iterative/response.h"
+#include "kernel/iterative/scene.h"
 
 namespace gr::adapteq::kernel::iterative {
 
@@ -18,7 +19,8 @@ template <class T>
 class fading_response
 {
 public:
-    explicit fading_response(int sps) : d_sps(sps), d_bandwidth({2, 1.5, 1, 0.5, 0, 0.5, 1, 2, 3})
+    explicit fading_response(int sps)
+        : d_sps(sps), d_bandwidth({3, 2.5, 2, 1.5, 1, 0.5, 0, 0.5, 1, 2, 3, 4})
     {
     }
 
@@ -33,10 +35,10 @@ public:
     }
 
     /// Fits the gains to the residual, and takes them out of it.
-    void fit(std::vector<branch<T>>& branches, symbol_beliefs<T>& symbols, reach span, int times,
-             bool learn)
+    void fit(std::vector<branch<T>>& branches, scene<T>& shared)
     {
-        take_directions(span);
+        take_directions(shared.span);
+        const int times = shared.times;
         const int count = d_paths.size(), cells = times / cell;
         const sums<T>& loops = sums<T>::best();
         if (int(d_outputs.size()) < count * d_sps)
@@ -59,7 +61,7 @@ public:
             for (int k = 0; k < count; ++k) {
                 planar<T>& output = d_outputs[k * d_sps + m];
                 output.clear();
-                d_rows.add_output(k, m, symbols.regressors.mean.at(0), 0, times, output.at(0));
+                d_rows.add_output(k, m, shared.symbols.regressors.mean.at(0), times, output.at(0));
                 for (int j = 0; j <= k; ++j)
                     add(k, j, d_outputs[j * d_sps + m]);
                 add(k, count, branches[m].residual);
@@ -74,20 +76,22 @@ public:
                     T rest = normal(k, count)[c];
                     for (int j = 0; j < count; ++j)
                         if (j != k)
-                            rest -= product(normal(k, j)[c], T(d_paths[j].track[c].value));
+                            rest -= product(normal(k, j)[c], T(d_paths[j].track[c].value()));
                     if (const float weight = std::real(normal(k, k)[c]); weight > 1e-12f)
                         own.seen[c] = {rest / weight, weight};
                 }
-                cost(own, d_bandwidth.best(), own.seen.size(), own.track.data());
-                smooth(model(own, d_bandwidth.best()), own.seen, own.track);
+                const dynamics chosen(d_bandwidth.best(), own.power);
+                chosen.model.filter(chosen.rest, own.seen.data(), own.seen.size(),
+                                    own.track.data());
+                chosen.model.smooth(own.seen, own.track);
             }
-        if (learn)
-            d_bandwidth.judge([&](int i) {
-                return std::accumulate(d_paths.begin(), d_paths.end(), 0.0,
-                                       [&](double sum, const path& own) {
-                                           return sum + cost(own, i, cells, nullptr);
-                                       });
-            });
+        d_bandwidth.judge([&](int i) {
+            return std::accumulate(
+                d_paths.begin(), d_paths.end(), 0.0, [&](double sum, const path& own) {
+                    const dynamics tried(i, own.power);
+                    return sum + tried.model.filter(tried.rest, own.seen.data(), cells);
+                });
+        });
 
         for (int k = 0; k < count; ++k)
             for (int m = 0; m < d_sps; ++m)
@@ -102,23 +106,16 @@ public:
         float variance = 0;
         for (size_t k = 0; k < d_paths.size(); ++k) {
             sums<T>::best().add_scaled(rows, gain(k, c), d_rows.row(k), d_rows.stride());
-            variance += d_paths[k].track[c].variance;
+            variance += d_paths[k].track[c].variance();
         }
         return variance / d_sps;
     }
 
-    void set_reach(reach span)
-    {
-        d_rows.reset(d_paths.size(), d_sps, span);
-        for (size_t k = 0; k < d_paths.size(); ++k)
-            d_rows.set(k, d_paths[k].direction);
-    }
-
     /// Each group's gains, with what is left in its residual, are a sighting of the response.
-    void learn_directions(std::vector<branch<T>>& branches, symbol_beliefs<T>& symbols,
-                          std::vector<planar<T>>& slopes, reach span, int centre, int first,
-                          int times)
+    void learn_directions(std::vector<branch<T>>& branches, scene<T>& shared,
+                          const std::vector<planar<T>>& slopes)
     {
+        const auto& [symbols, phase, span, centre, times, first, end] = shared;
         const int first_tap = span.first * d_sps, end_tap = span.end * d_sps;
         d_now = d_past;
         d_hop.columns.clear();
@@ -158,8 +155,10 @@ public:
     }
 
     /// Hands a share of the gains' mean to the steady response, so that they stay centred.
-    void advance(steady_response<T>& steady, reach span, int first)
+    void advance(steady_response<T>& steady, const scene<T>& shared)
     {
+        const reach span = shared.span;
+        const int first = shared.first;
         constexpr float share = 1.0f / 8, memory = 15.0f / 16;
         for (size_t k = 0; k < d_paths.size(); ++k) {
             T mean = 0;
@@ -184,12 +183,13 @@ public:
 
     /// Calls change(response) on all that is remembered.
     template <class Change>
-    void for_each_response(Change change)
+    void change_responses(Change change, reach span)
     {
         for (scatter<T>* held : {&d_past, &d_now, &d_hop})
             std::for_each(held->columns.begin(), held->columns.end(), change);
         for (path& own : d_paths)
             change(own.direction);
+        set_reach(span);
     }
 
     /// The mean power of the varying part, by tap.
@@ -201,27 +201,27 @@ public:
         return sum;
     }
 
-    float power() const
-    {
-        float sum = 0;
-        for (const path& own : d_paths)
-            sum += own.power / d_sps;
-        return sum;
-    }
-
+    /// The power of the error in the directions.
     float direction_error() const { return d_direction_error; }
-    int count() const { return d_paths.size(); }
-    int bandwidth() const { return d_bandwidth.best(); }
 
 private:
+    static constexpr int order = 3;
+
     struct path {
         planar<T> direction;
         double power;
         std::vector<sighting<wide<T>>> seen{window / cell};
-        std::vector<course<wide<T>>> track{window / cell};
+        std::vector<course<wide<T>, order>> track{window / cell};
     };
 
-    T gain(int k, int c) const { return T(d_paths[k].track[c].value); }
+    T gain(int k, int c) const { return T(d_paths[k].track[c].value()); }
+
+    void set_reach(reach span)
+    {
+        d_rows.reset(d_paths.size(), d_sps, span);
+        for (size_t k = 0; k < d_paths.size(); ++k)
+            d_rows.set(k, d_paths[k].direction);
+    }
 
     /// A direction's taps are shrunk where they may be noise, as the steady ones are.
     void take_directions(reach span)
@@ -253,21 +253,18 @@ private:
         set_reach(span);
     }
 
-    /// A critically damped gain. Its bandwidth doubles from one choice to the next.
-    static motion model(const path& own, int choice)
-    {
-        const double keep = 1 / (1 + 0.0015 * (1 << choice)), loss = 1 - keep * keep;
-        return {keep, 0, own.power * loss * loss * loss / (2 - loss)};
-    }
+    /// A gain of unit power: white noise through three equal poles, whose bandwidth is chosen.
+    struct dynamics {
+        motion<wide<T>, order> model;
+        course<wide<T>, order> rest;
 
-    static double cost(const path& own, int choice, size_t cells, course<wide<T>>* forecasts)
-    {
-        const motion chosen = model(own, choice);
-        const double loss = 1 - power_of(chosen.keep), slope_variance = chosen.slope_noise / loss;
-        return filter(chosen,
-                      {0, 0, own.power, chosen.keep * slope_variance / loss, slope_variance},
-                      own.seen, cells, forecasts);
-    }
+        dynamics(int choice, double power) : model{1 / (1 + 0.002 * std::pow(1.7, choice)), {}}
+        {
+            model.noises.back() = 1;
+            model.noises.back() = power / model.at_rest().variance();
+            rest = model.at_rest();
+        }
+    };
 
     int d_sps;
     float d_direction_error = 0;

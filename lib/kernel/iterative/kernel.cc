@@ -98,8 +98,12 @@ void iterative_kernel<T>::receive_hop(int64_t first)
     if (is_idle(0))
         return;
 
+    int next_start = end;
+    while (next_start < iterative::delay && !slots[next_start].starts)
+        ++next_start;
     const iterative::outlook<T> seen{in.samples.at(first * in.per_symbol), slots,
-                                     int(std::max<int64_t>(in.link_start - first, -in.past)), end};
+                                     int(std::max<int64_t>(in.link_start - first, -in.past)), end,
+                                     next_start};
     if (in.is_following) {
         if (in.link->receive(seen, in.verdicts.data()))
             return;

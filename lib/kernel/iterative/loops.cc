@@ -164,7 +164,7 @@ void iterative::weigh_points(const std::vector<T>& points, planar_view<T> estima
         HWY_DYNAMIC_DISPATCH(weigh_real)(points, estimates, variances, count, means, doubts);
 }
 
-void iterative::run(level_chain& chain) { HWY_DYNAMIC_DISPATCH(run_chain)(chain); }
+void iterative::run_forward_backward(level_chain& chain) { HWY_DYNAMIC_DISPATCH(run_chain)(chain); }
 
 using complex = std::complex<float>;
 template void iterative::weigh_points(const std::vector<float>&, planar_view<float>, const float*,

@@ -30,6 +30,6 @@ struct level_chain {
     level_matrix moves{}; ///< out: the expected number of each transition among those counted
 };
 
-void run(level_chain& chain);
+void run_forward_backward(level_chain& chain);
 
 } // namespace gr::adapteq::kernel::iterative

@@ -71,14 +71,17 @@ public:
                           variances.data()};
         for (int i = 0; i < num_levels; ++i) {
             chain.variances[i] = background * steps[i];
-            per_level& row = chain.transitions[i];
             for (int k = 0; k < num_levels; ++k)
-                row[k] = d_past_moves[i][k] + d_moves[i][k] + prior_moves(i, k);
-            const float sum = std::accumulate(row.begin(), row.end(), 0.0f);
-            for (float& chance : row)
-                chance /= sum;
+                d_backwards[k][i] = chain.transitions[i][k] =
+                    d_past_moves[i][k] + d_moves[i][k] + prior_moves(i, k);
         }
-        run(chain);
+        for (level_matrix* counts : {&chain.transitions, &d_backwards})
+            for (per_level& row : *counts) {
+                const float sum = std::accumulate(row.begin(), row.end(), 0.0f);
+                for (float& chance : row)
+                    chance /= sum;
+            }
+        run_forward_backward(chain);
         d_moves = chain.moves;
         for (int n = 0; n < chain.count; ++n)
             if (doubts[n] >= unknown)
@@ -87,9 +90,37 @@ public:
                 variances[n] = surprises[n];
     }
 
+    /// The chances of the levels of the sample before one that has `chances`.
+    per_level before(const per_level& chances) const
+    {
+        per_level earlier{};
+        for (int i = 0; i < num_levels; ++i)
+            for (int k = 0; k < num_levels; ++k)
+                earlier[k] += chances[i] * d_backwards[i][k];
+        return earlier;
+    }
+
+    /// Takes an error into the chances of its levels, and returns its cost in nats.
+    float observe(per_level& chances, float power, float doubt) const
+    {
+        const float half_parts = d_is_complex ? 1 : 0.5f, least = background + doubt;
+        power = std::min(power, background * steps.back());
+        float sum = 0;
+        for (int k = 0; k < num_levels; ++k) {
+            const float share = least / (background * steps[k] + doubt);
+            const float misfit = half_parts * power * share / least;
+            sum += chances[k] *=
+                misfit > 30 ? 0 : (d_is_complex ? share : std::sqrt(share)) * std::exp(-misfit);
+        }
+        for (float& chance : chances)
+            chance /= sum;
+        return -std::log(sum);
+    }
+
     void advance(int times)
     {
         slide(surprises, times * d_sps);
+        slide(variances, times * d_sps);
         slide(doubts, times * d_sps, unknown);
         for (int i = 0; i < num_levels; ++i)
             for (int k = 0; k < num_levels; ++k)
@@ -112,6 +143,7 @@ private:
 
     int d_sps;
     bool d_is_complex;
+    level_matrix d_backwards{};
     level_matrix d_past_moves{}, d_moves{};
     std::vector<float> d_scratch;
 };

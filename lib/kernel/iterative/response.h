@@ -88,12 +88,14 @@ public:
     /*!
      * Fits one tap after the other to the residual, and takes each change out of it.
      *
+     * Taps of `span` are fitted; those outside of `likely` need more evidence.
      * `slopes` gets, for each group, the weighted sums of residual * conj(symbol) at each tap.
      */
-    void sweep(std::vector<branch<T>>& branches, symbol_beliefs<T>& symbols, reach span, int times,
-               bool strongest_first, std::vector<planar<T>>& slopes)
+    void sweep(std::vector<branch<T>>& branches, symbol_beliefs<T>& symbols, reach span,
+               reach likely, int times, bool strongest_first, std::vector<planar<T>>& slopes)
     {
         const sums<T>& loops = sums<T>::best();
+        d_likely = {likely.first - 4, likely.end + 2};
         std::vector<int> order(span.size() * d_sps);
         std::iota(order.begin(), order.end(), span.first * d_sps);
         std::array<T, window / group> parts;
@@ -106,9 +108,14 @@ public:
             d_fits[n].seen = taps[n] + (precision > 0 ? slope / precision : 0);
         };
         for (const int n : order) {
+            const branch<T>& own = branches[d_sps - 1 - n % d_sps];
+            const auto seen_with = [&](const std::vector<float>& weights) {
+                return sums<float>::best().inner(view_of(weights),
+                                                 view_of(symbols.probe_powers, n / d_sps), times);
+            };
+            // A far tap that only a few samples show would fit any glitch in them.
             const float precision =
-                sums<float>::best().inner(view_of(branches[d_sps - 1 - n % d_sps].shape_weights),
-                                          view_of(symbols.probe_powers, n / d_sps), times);
+                credit(n) < 1 && seen_with(own.present) < cell ? 0 : seen_with(own.shape_weights);
             d_fits[n].seen_precision = precision > 1e-12f ? precision : 0;
         }
         if (strongest_first) {
@@ -121,7 +128,7 @@ public:
             measure(n);
             constexpr float clear = is_complex<T> ? 8.3f : 13.7f; // as in excess_of()
             drifting<T>& fit = d_fits[n];
-            if (fit.change() > clear)
+            if (fit.change() * credit(n) > clear)
                 fit.allow(fit.change() - 1);
             const float excess =
                 strength(n) > clear ? strength(n) - 1 : std::min(d_excess[n], clear);
@@ -170,14 +177,23 @@ public:
     void forget() { std::fill(d_fits.begin(), d_fits.end(), drifting<T>()); }
 
 private:
-    float strength(int n) const { return power_of(d_fits[n].mean()) * d_fits[n].precision(); }
+    float strength(int n) const
+    {
+        return power_of(d_fits[n].mean()) * d_fits[n].precision() * credit(n);
+    }
+
+    /// Far taps are many, so each needs more evidence.
+    float credit(int n) const
+    {
+        return n >= d_likely.first * d_sps && n < d_likely.end * d_sps ? 1 : 0.5f;
+    }
 
     void judge(reach span)
     {
         const int first = span.first * d_sps;
         std::vector<float> powers(span.size() * d_sps);
         for (size_t n = 0; n < powers.size(); ++n)
-            powers[n] = d_fits[first + n].change();
+            powers[n] = d_fits[first + n].change() * credit(first + n);
         const std::vector<float> drifts = excess_of<T>(powers, d_sps);
         for (size_t n = 0; n < powers.size(); ++n) {
             d_fits[first + n].allow(d_fits[first + n].change_precision() > 0 ? drifts[n] : 0);
@@ -188,6 +204,7 @@ private:
     }
 
     int d_sps;
+    reach d_likely;
     std::vector<drifting<T>> d_fits;
     std::vector<float> d_excess;
 };

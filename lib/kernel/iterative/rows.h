@@ -42,12 +42,19 @@ public:
                 row(i, m).set(offset - d_span.first, response[tap_index(offset, m, d_sps)]);
     }
 
-    /// Adds what response i makes of `symbols` to a branch, from time `first` on.
-    void add_output(int i, int branch, planar_view<T> symbols, int first, int times,
-                    planar_view<T> out)
+    void copy(int from, int to)
     {
-        sums<T>::best().add_filtered(out + first, row(i, branch), d_span.size(),
-                                     symbols + first + d_span.first, times);
+        for (int part = 0; part < num_parts<T>; ++part) {
+            const size_t plane = part * d_items.size();
+            std::copy_n(row(from).real + plane, stride(), row(to).real + plane);
+        }
+    }
+
+    /// Adds what response i makes of `symbols` to a branch.
+    void add_output(int i, int branch, planar_view<T> symbols, int times, planar_view<T> out)
+    {
+        sums<T>::best().add_filtered(out, row(i, branch), d_span.size(), symbols + d_span.first,
+                                     times);
     }
 
     /// The same where each cell has its own response, but in place of what `out` held.

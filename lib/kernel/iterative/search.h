@@ -20,9 +20,14 @@ public:
                 int first, int end)
     {
         symbol_beliefs<T>& symbols = shared.symbols;
+        find_suspects(sensors, shared, symbols.points_at(first).points.size());
+        std::vector<char> is_suspect(places);
+        for (const suspect& sample : d_suspects)
+            is_suspect[sample.time + shared.centre] = true;
         const auto is_doubtful = [&](int p) {
             return symbols.is_seen_data(p) &&
-                   symbols.doubts[p] > 1e-3f * symbols.points_at(p).spacing;
+                   (is_suspect[p] ||
+                    symbols.doubts[p] > least_doubt * symbols.points_at(p).spacing);
         };
         while (first < end && !is_doubtful(first))
             ++first;
@@ -45,14 +50,33 @@ public:
             if (symbols.is_seen_data(p))
                 d_priors.set(p, symbols.as_sent(p, symbols.points_at(p).mean),
                              symbols.points_at(p).variance);
+
+        const auto is_outside = [&](const suspect& sample) {
+            return sample.time < std::max(first_time, d_first - shared.span.first) ||
+                   sample.time >= std::min(end_time, d_end - shared.span.first);
+        };
+        d_suspects.erase(std::remove_if(d_suspects.begin(), d_suspects.end(), is_outside),
+                         d_suspects.end());
+        const auto swap_variances = [&] {
+            for (suspect& sample : d_suspects)
+                std::swap(sample.variance,
+                          sample.own->noise.variances[sample.time * sample.own->branches.size() +
+                                                      sample.branch]);
+        };
+        swap_variances();
         solver.factor(sensors, shared, d_priors, first_time, end_time);
+        swap_variances();
+        d_span = shared.span;
         grow(solver, symbols, whole_vectors(width) + max_lanes);
         settle(solver, symbols);
     }
 
 private:
     /// Sequences that are less likely than the best by so many nats are dropped.
-    static constexpr float depth = 12;
+    static constexpr float depth = 16;
+    static constexpr size_t beam = 32;
+    /// A symbol whose doubt is less, in spacings, needs no search.
+    static constexpr float least_doubt = 1e-3f;
 
     struct edge {
         int from, to, point;
@@ -68,11 +92,44 @@ private:
         bool is_guide; ///< follows the decisions made so far, and is never dropped
         int parent, point, node;
         T step;
+        per_level levels{1}; ///< of the noise in the last suspect
     };
+
+    /// A sample that is left out of the equations, and judged anew for each sequence.
+    struct suspect {
+        sensor<T>* own;
+        int time, branch;
+        float variance = noise_model::unknown;
+    };
+
+    /// An impulse that passed for a symbol leaves what looks like a few small ones around it.
+    void find_suspects(std::vector<sensor<T>>& sensors, scene<T>& shared, int points)
+    {
+        constexpr int widest_gap = 3, longest = 32; // samples
+        d_suspects.clear();
+        // Other sensors, or a longer response, vouch for the symbols; nor could the beam hold them.
+        if (sensors.size() > 1 || std::pow(points, shared.span.size() - 1) > 256)
+            return;
+        sensor<T>& own = sensors[0];
+        const int sps = own.branches.size(), size = shared.times * sps;
+        const auto is_hit = [&](int n) {
+            return own.noise.variances[n] > 4 * (own.noise.background + own.errors[n / sps / cell]);
+        };
+        for (int first = 1; first < size; ++first) {
+            if (!is_hit(first))
+                continue;
+            int last = first;
+            for (int n = first; n < std::min(last + widest_gap + 1, size - 1); ++n)
+                last = is_hit(n) ? n : last;
+            for (int n = first - 1; n <= last + 1 && last > first && last - first < longest; ++n)
+                if (own.branches[n % sps].present[n / sps] > 0)
+                    d_suspects.push_back({&own, n / sps, n % sps});
+            first = last + 1;
+        }
+    }
 
     void grow(symbol_solver<T>& solver, symbol_beliefs<T>& symbols, int pitch)
     {
-        const size_t beam = 32;
         d_histories.assign(2, planar<T>((beam + 1) * pitch));
         d_nodes.assign(1, {1});
         d_edges.clear();
@@ -132,7 +189,7 @@ private:
     {
         const int q = p - solver.first_place();
         const bool is_open = symbols.is_seen_data(p);
-        const float sharpness = num_parts<T> / (2 * symbols.inflation[p / symbols.run]);
+        const float sharpness = num_parts<T> / (2 * symbols.inflation[p / run]);
         const float pivot = solver.system.pivot(q) * sharpness,
                     prior = solver.precisions[q] * sharpness;
         d_steps.assign(1, 0);
@@ -143,12 +200,27 @@ private:
         }
         const int guide = nearest(d_steps, symbols.estimates.mean[p] - d_priors.mean[p]);
 
+        // The suspects whose last symbol this is.
+        auto last_suspect = d_suspects.end();
+        while (last_suspect != d_suspects.begin() && (last_suspect - 1)->time + d_span.first == p)
+            --last_suspect;
+        d_due.assign(last_suspect, d_suspects.end());
+        d_suspects.erase(last_suspect, d_suspects.end());
+        std::array<T, 4> misses;
+
         d_offers.clear();
         float least = INFINITY;
         for (int i = 0; i < int(d_alive.size()); ++i) {
             const survivor& parent = d_alive[i];
             const T mean =
                 solver.system.mean_given(q, solver.steps[q], d_histories[0].at(i * pitch));
+            for (size_t n = 0; n < d_due.size(); ++n) {
+                const auto [own, time, m, variance] = d_due[n];
+                misses[n] = own->branches[m].samples[time] - own->branches[m].prediction[time];
+                for (int d = 1; d < d_span.size(); ++d)
+                    misses[n] -= product(own->rows.row(time / cell, m)[d],
+                                         d_histories[0][i * pitch + d - 1]);
+            }
             if (!is_open)
                 d_steps[0] = symbols.slots[p].is_known() ? 0 : mean;
             for (int k = 0; k < int(d_steps.size()); ++k) {
@@ -156,11 +228,19 @@ private:
                 // again.
                 float cost = parent.cost + pivot * power_of(d_steps[k] - mean) -
                              (is_open ? prior * power_of(d_steps[k]) : 0);
-                cost = cost < 1e30f ? cost : 1e30f;
                 const bool is_guide = parent.is_guide && k == guide;
+                per_level levels = d_due.empty() ? per_level{1} : parent.levels;
+                for (int n = d_due.size() - 1; n >= 0 && (cost < least + depth || is_guide); --n) {
+                    const auto [own, time, m, variance] = d_due[n];
+                    const T miss =
+                        misses[n] - product(own->rows.row(time / cell, m)[0], d_steps[k]);
+                    levels = own->noise.before(levels);
+                    cost += own->noise.observe(levels, power_of(miss), own->errors[time / cell]);
+                }
+                cost = cost < 1e30f ? cost : 1e30f;
                 if (cost < least + depth || is_guide)
                     d_offers.push_back({cost, (parent.key << 6) + uint64_t(k) * 0x9e3779b1u,
-                                        is_guide, i, k, 0, d_steps[k]});
+                                        is_guide, i, k, 0, d_steps[k], levels});
                 least = std::min(least, cost);
             }
         }
@@ -217,11 +297,16 @@ private:
         // In units of `apart`, from the middle; the log of the odds is then slope * lead /
         // variance.
         const float slope = num_parts<T> * spacing;
+        float variance = symbols.estimates.variance[p];
+        if (const float miss = power_of(z - d_steps[best]); miss > 12 * variance) {
+            // The estimate rested on a wrong idea of the noise.
+            z = d_steps[best];
+            variance = std::min(slope / (2 * odds), spacing);
+        }
         const float lead = std::real(product(z - d_steps[best], conjugate(apart))) / spacing + 0.5f;
-        float variance = symbols.estimates.variance[p],
-              wanted = std::max(odds * variance / slope, 1e-3f);
+        float wanted = std::max(odds * variance / slope, 1e-3f);
         if (!has_rival && lead >= wanted && nearest(d_steps, z) == best)
-            return;
+            wanted = lead;
         if (const float furthest = std::max(lead, 0.5f); wanted > furthest) {
             variance = std::max(variance * furthest / wanted, least_variance);
             wanted = furthest;
@@ -233,6 +318,8 @@ private:
     }
 
     int d_first = 0, d_end = 0;
+    reach d_span;
+    std::vector<suspect> d_suspects, d_due;
     gaussians<T> d_priors;
     std::vector<T> d_steps;
     std::vector<planar<T>> d_histories; ///< each survivor's steps, latest first; and the next ones

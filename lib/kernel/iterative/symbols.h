@@ -117,16 +117,16 @@ public:
         slide(doubts, count);
     }
 
-    static constexpr int run = 2 * cell;
-
     /// For each run: by how much the estimates' variances had to be raised.
     std::vector<float> inflation = std::vector<float>(places / run, 1);
 
     /// The regressors, but small where they repeat and so hide the response's shape.
     planar<T> probes{places};
     std::vector<float> probe_powers = std::vector<float>(places); ///< probe * conj(regressor)
-    /// For each cell of places, the share of the symbols' power that is in the probes.
-    std::array<float, places / cell> excitation{}, novelties{};
+    /// For each cell of places: 1 if the regressors look random, and near 0 if they repeat.
+    std::array<float, places / cell> novelties{};
+    /// That, times the share of the symbols' power that is in the regressors.
+    std::array<float, places / cell> excitation{};
 
     void measure_excitation()
     {
@@ -142,7 +142,8 @@ public:
             float likeness = 0;
             for (int d = 1; d <= longest_period; ++d)
                 likeness = std::max(likeness, power_of(inner(d) / energy));
-            const float novelty = novelties[c] = std::clamp(2.5f - 3.5f * likeness, 0.002f, 1.0f);
+            // Random symbols seldom have a likeness above 0.4.
+            const float novelty = novelties[c] = std::clamp(2.5f - 3.5f * likeness, 0.05f, 1.0f);
             excitation[c] = novelty * std::real(inner(0)) / energy;
             for (int q = c * cell; q < (c + 1) * cell; ++q) {
                 probes.set(q, regressors.mean[q] * novelty);
@@ -151,7 +152,8 @@ public:
         }
     }
 
-    /// Renews the beliefs about `run` places from their estimates.
+    /// Renews the beliefs about a run of places from their estimates. Priors keep `damping` of the
+    /// old.
     void update(int first, float damping)
     {
         if (std::none_of(&slots[first], &slots[first + run], [](auto& s) { return s.is_data(); }))
@@ -182,6 +184,7 @@ public:
         const float slope_error =
             std::sqrt(std::max(squares - slope * slope / count, 0.0f)) / count;
         slope = std::min(slope / count, 0.99f);
+        // A slope that is low by chance would let guesses teach the channel.
         const float wary_slope = std::min(slope + 1.5f * slope_error, 0.999f);
 
         for (int j = 0, p = first; j < run; ++j, ++p) {
@@ -197,7 +200,7 @@ public:
             };
 
             const auto [fresh, variance] = divided(std::min(doubt / noise, 0.999f));
-            const float kept = doubt < sure * noise ? 0 : damping;
+            const float kept = doubt < 1e-3f * noise ? 0 : damping; // a sure symbol cannot swing
             priors.set(p, fresh + (priors.mean[p] - fresh) * kept,
                        variance + (priors.variance[p] - variance) * kept);
 
@@ -211,8 +214,6 @@ public:
                 teach(p, centre, set.variance);
         }
     }
-
-    static constexpr float sure = 1e-3f;
 
 private:
     void teach(int p, T mean, float variance)

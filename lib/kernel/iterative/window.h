@@ -13,13 +13,18 @@ inline constexpr int cell = 16;
 /// A group is long enough to show the whole response, and short enough that it fades little.
 inline constexpr int group = 64;
 /// Each window gives out `hop` symbols. It looks further, to the next probe of any HF waveform.
-inline constexpr int hop = 512, lookahead = 512, lookback = 192;
+inline constexpr int hop = 512, lookahead = 512, lookback = 448;
 inline constexpr int delay = hop + lookahead, window = lookback + delay;
 
 /// The response lies from `lead` symbols before its symbol to `tail` after it.
 inline constexpr int lead = 63, tail = 256, lags = lead + 1 + tail;
 /// Symbol j of the window has the place j + tail, so time t sees the places t to t + lags - 1.
 inline constexpr int places = window + lags + 2 * cell;
+
+/// Data are decided, and judged, in runs of places.
+inline constexpr int run = 2 * cell, runs = places / run;
+
+constexpr int whole_groups(int times) { return (times + group - 1) / group * group; }
 
 /// The offsets from a time to the places that it sees: later offsets are shorter lags.
 struct reach {
