@@ -71,6 +71,11 @@ def test_sequence_detector(run_window):
     assert rates[0] < 3e-4 and 0.04 < rates[1] < 0.08
 
 
+def test_fading_link(run_window):
+    ours, *linear = compare(run_window, "fading_link.py", ["iterative", "smzep", "stock"], 5740, 10)
+    assert ours < 0.003 and min(linear) > 10 * ours
+
+
 def test_neural_equalizer(run_window):
     neural, linear = compare(run_window, "neural_equalizer.py", ["neural", "linear"], 300_000, 1)
     assert neural < 0.004 < linear < 0.02

@@ -20,8 +20,10 @@ from .links import PAM4 as PAM4
 from .links import QAM16 as QAM16
 from .links import QPSK as QPSK
 from .meter import error_rate_meter as error_rate_meter
+from .response_plot import responses as responses
 from .rules import RULES as RULES
 from .sample_streams import Channel as Channel
+from .sample_streams import FadingChannel as FadingChannel
 from .sample_streams import NoiseSource as NoiseSource
 from .sample_streams import Suppressor as Suppressor
 from .sample_streams import suppress as suppress

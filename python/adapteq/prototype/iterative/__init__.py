@@ -1,0 +1,1 @@
+"""The iterative equalizer. lib/kernel/iterative/ has the same files, and explains each constant."""
