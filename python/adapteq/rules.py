@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _native
 
-KERNELS: dict[str, Any] = vars(_native) | vars(_native._kernels())
+KERNELS: dict[str, Any] = vars(_native._kernels())
 RULES = tuple(
     name.removesuffix("_kernel_ff")
     for name in KERNELS
