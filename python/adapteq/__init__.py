@@ -20,6 +20,10 @@ from .links import PAM4 as PAM4
 from .links import QAM16 as QAM16
 from .links import QPSK as QPSK
 from .meter import error_rate_meter as error_rate_meter
+from .receiving.block import receiver as receiver
+from .receiving.burst import Burst as Burst
+from .receiving.receiver import Receiver as Receiver
+from .receiving.receiver import receive as receive
 from .response_plot import responses as responses
 from .rules import RULES as RULES
 from .sample_streams import Channel as Channel
@@ -28,4 +32,7 @@ from .sample_streams import NoiseSource as NoiseSource
 from .sample_streams import Suppressor as Suppressor
 from .sample_streams import suppress as suppress
 from .soft_bits import Demapper as Demapper
+from .transmitter import transmit as transmit
 from .version import __version__ as __version__
+from .waveforms.files import load_waveform as load_waveform
+from .waveforms.waveform import Waveform as Waveform

@@ -10,6 +10,7 @@ a symbol and begins with the first training symbol. Examples:
 
 import argparse
 import ast
+import math
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -56,7 +57,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FORMAT",
         help=f"one of {', '.join(readers.FORMATS)} (default: from the suffix)",
     )
-    add("--sps", type=within(int, 1, 64), default=1, help="samples a symbol (default: 1)")
+    add("--sps", type=within(float, 1, 64), default=1, help="samples a symbol (default: 1)")
+    add(
+        "--track-clock",
+        action="store_true",
+        help="follow a clock that is up to 1500 ppm off (default: if --sps is not whole)",
+    )
     add("--conjugate", action="store_true", help="undo swapped I and Q, or an inverted spectrum")
     add("--suppress", action="store_true", help="repair impulses first; needs oversampling")
     add(
@@ -141,6 +147,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Equalize the recording and write the results."""
+    arguments.recorded_sps, arguments.sps = arguments.sps, math.ceil(arguments.sps)
+    arguments.track_clock |= arguments.recorded_sps != arguments.sps
     _check(arguments)
     with ExitStack() as stack:
         recording = stack.enter_context(readers.open_recording(arguments.input, arguments.format))
@@ -208,6 +216,10 @@ def _check(given: argparse.Namespace) -> None:
         raise ValueError("--known needs --symbols")
     if given.keep_lead_in and given.burst_length:
         raise ValueError("--keep-lead-in and --burst-length exclude each other")
+    if given.track_clock and given.recorded_sps < 1.5:
+        raise ValueError("--track-clock, and an --sps that is not whole, need 1.5 samples a symbol")
+    if given.track_clock and any(given.training_start or ()):
+        raise ValueError("--training-start must be 0 with --track-clock or a fractional --sps")
     if given.matched_filter is not None and given.sps < 2:
         raise ValueError("--matched-filter needs an --sps of 2 or more")
     if (given.input, given.training, given.symbols, given.known).count("-") > 1:

@@ -18,6 +18,7 @@ from . import pipeline, preview, report
 from .bits import BitWriter
 from .bursts import Bursts, Selection
 from .output import SymbolWriter
+from .retiming import retimed
 from .samples import Recording
 from .score import Scorer
 from .search import GivenStarts, TrainingSearch
@@ -184,22 +185,24 @@ def _equalizer_arguments(
 
 
 def _prepared_samples(recording: Recording, options: Namespace) -> Iterator[NDArray]:
-    """Return the blocks that the equalizer gets; each sample keeps its index."""
+    """Return the blocks that the equalizer gets; unless retimed, each sample keeps its index."""
     blocks, dtype = recording.blocks(pipeline.BLOCK_SIZE), recording.dtype
     if not options.quiet:
-        blocks = _with_progress(blocks, recording.length)
+        blocks = with_progress(blocks, recording.length)
     if options.conjugate:
         blocks = map(np.conj, blocks)
     if options.suppress:
         suppressor = Suppressor(dtype=dtype)
         blocks = pipeline.without_delay(blocks, suppressor.process, suppressor.delay(), dtype)
+    if options.track_clock:
+        blocks = retimed(blocks, options.recorded_sps, options.sps, dtype)
     if options.matched_filter is not None:
         taps = links.root_raised_cosine(options.sps, options.matched_filter)
         blocks = pipeline.without_delay(blocks, Channel(taps, dtype).process, len(taps) // 2, dtype)
     return blocks
 
 
-def _with_progress(blocks: Iterator[NDArray], total: int | None) -> Iterator[NDArray]:
+def with_progress(blocks: Iterator[NDArray], total: int | None) -> Iterator[NDArray]:
     from tqdm import tqdm
 
     with tqdm(

@@ -96,7 +96,7 @@ class Scorer:
         elif self._has_lost_payload():
             failure = (
                 "the training fits, but most of the payload is far from the points; give "
-                "--burst-length if there are gaps, or check the symbol clock and --constellation"
+                "--burst-length if there are gaps, or try --track-clock and --constellation"
             )
         else:
             return self._warnings

@@ -1,0 +1,1 @@
+"""Waveforms: what a transmitter sends, as objects, as files and as presets."""
