@@ -10,6 +10,7 @@ import numpy as np
 from captures import TRAINING_LENGTHS, read_capture
 from gnuradio import adapteq
 from gnuradio.adapteq import links, metrics
+from gnuradio.adapteq.experiments.tables import print_table
 from scipy import signal
 
 SEEDS = range(10, 15)
@@ -104,16 +105,13 @@ def recorded_rows(folder: Path) -> Iterator[list[str]]:
         yield row
 
 
-def print_table(rows: Iterator[list[str]]) -> None:
-    heading = next(rows)
-    print("\n|", " | ".join(heading), "|\n" + "|---" * len(heading) + "|")
-    for row in rows:
-        print("|", " | ".join(row), "|", flush=True)
+def print_rows(rows: Iterator[list[str]]) -> None:
+    print_table(next(rows), rows, markdown=True)
 
 
 if __name__ == "__main__":
-    print_table(simulated_rows())
+    print_rows(simulated_rows())
     if recordings := os.environ.get("ADAPTEQ_RECORDINGS"):
-        print_table(recorded_rows(Path(recordings)))
+        print_rows(recorded_rows(Path(recordings)))
     else:
-        print("\nSet ADAPTEQ_RECORDINGS to measure the recordings too.")
+        print("Set ADAPTEQ_RECORDINGS to measure the recordings too.")
