@@ -27,8 +27,11 @@ def test_bursts_give_their_payloads_bits(rule):
     assert cli.main(f"{OPTIONS} {more}".split()) == 0
     sent = metrics.nearest_indices(link.symbols[:, 400:].ravel(), adapteq.constellation("qpsk"))
     bits = np.fromfile("bits.u8", np.uint8)
-    assert np.mean(bits == metrics.bits_of(sent, 4)) > 0.999
-    assert (bits == (np.load("soft.npy") > 0)).all()
+    soft = np.load("soft.npy")
+    assert (bits == (soft > 0)).all()
+    assert np.mean((bits == metrics.bits_of(sent, 4))[soft != 0]) > 0.999
+    # The iterative equalizer loses its lock up to 32 symbols ahead of a gap that it is not told of.
+    assert soft.reshape(4, -1)[:, : -64 if rule == "iterative" else None].all()
 
 
 def test_the_soft_bits_are_those_of_the_array_api():
