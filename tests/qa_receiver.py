@@ -242,6 +242,7 @@ def test_the_tape_does_not_grow():
         ({"sample_rate": "8k"}, "sample_rate is '8k'"),
         ({"carrier": 14e6}, "carrier is 14000000.0, but must be a number from -4000 to 4000"),
         ({"rule": "best"}, "rule is 'best'"),
+        ({"rule": "mlse"}, "rule is 'mlse', but must be one of iterative"),
         ({"num_taps": 5}, "does not take num_taps"),
         ({"sps": 4}, "sps is given"),
         ({"mirrored": "no"}, "mirrored is no"),

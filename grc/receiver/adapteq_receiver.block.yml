@@ -51,7 +51,7 @@ outputs:
 
 asserts:
 - ${ 1 <= num_inputs <= 16 }
-- ${ rule in adapteq.RULES and (num_inputs == 1 or rule == 'iterative') }
+- ${ rule in adapteq.receiving.detector.RULES and (num_inputs == 1 or rule == 'iterative') }
 - ${ adapteq.load_waveform(waveform).bandwidth <= sample_rate <= 2048 * adapteq.load_waveform(waveform).symbol_rate }
 - ${ type == 'complex' or carrier == 0 or sample_rate > 2 * adapteq.load_waveform(waveform).symbol_rate }
 - ${ carrier is None or abs(carrier) <= sample_rate / 2 }
@@ -81,7 +81,7 @@ documentation: |-
     Sample Rate: in hertz.
     Waveform: in quotes a preset ('hfdl', 'stanag4285', 'mil-std-188-110a', 'mil-std-188-110c') or the path of a waveform file; or an adapteq.Waveform.
     Carrier: a hint in hertz, good to a quarter of the symbol rate. None searches the band.
-    Rule: the equalizer.
+    Rule: the equalizer: iterative, or an adaptive rule such as smzep or rmc.
     Mirrored: whether the spectrum is upside down.
     Inputs: the number of sensors.
 

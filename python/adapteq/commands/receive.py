@@ -19,12 +19,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..receiving.burst import Burst
+from ..receiving.detector import RULES
 from ..receiving.receiver import receive
 from ..recording import readers
 from ..recording.job import with_progress
 from ..recording.output import SymbolWriter, create_outputs
 from ..recording.samples import Recording
-from ..rules import RULES
 from ..waveforms.files import PRESETS, load_waveform
 from ._options import picture, within
 

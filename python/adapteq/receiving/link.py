@@ -149,9 +149,7 @@ class Link:
             soft_bits=soft_bits,
             information=information,
             trusted=trusted,
-            snr_db=quality.snr_db(errors[known != 0] if known.any() else errors, schedule.power)
-            if np.median(abs(errors)) > 1e-6
-            else -self._detector.error_db,
+            snr_db=quality.snr_db(errors[known != 0] if known.any() else errors, schedule.power),
             frequency=float(frequency * self._sample_rate),
             clock_ppm=(self._sample_rate / (period * self._symbol_rate) - 1) * 1e6,
             mirrored=self.found.pattern.mirrored,

@@ -67,9 +67,8 @@ class Receiver:
         require(mirrored in (None, False, True), "mirrored", mirrored, "None, False or True")
         self._patterns = patterns_of(waveform, mirrored)
         self._rule, self._arguments = rule, arguments
-        Detector(
-            self._patterns[0].entries[0].schedule, rule, 1, arguments
-        )  # refuses a bad argument at once
+        # This refuses a bad argument at once.
+        Detector(waveform.frames[0], rule, 1, arguments)
         self._kind: tuple[tuple[int, ...], np.dtype] | None = None
 
     def process(self, x: ArrayLike) -> list[Burst]:
@@ -255,7 +254,7 @@ class Receiver:
     def _link(self, found: Candidate, entry: Entry) -> Link:
         matched, waveform = not takes_raw_samples(self._rule), self.waveform
         tracker = Tracker(self._tape, found, entry.schedule, self._sps, waveform.rolloff, matched)
-        detector = Detector(entry.schedule, self._rule, self._tape.sensors, self._arguments)
+        detector = Detector(entry.schedule.frame, self._rule, self._tape.sensors, self._arguments)
         return Link(found, entry, tracker, detector, self._sample_rate, waveform.symbol_rate)
 
 
