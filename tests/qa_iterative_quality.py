@@ -51,8 +51,10 @@ def test_long_channels_among_impulses(name, taps, snr_db, bound, seed):
 def test_the_papers_link():
     link = adapteq.links.paper_link(100_000, seed=7)
     known = {"constellation": adapteq.PAM4, "training_sequence": link.symbols[:1000]}
-    symbols = adapteq.equalize(link.samples, "iterative", **known).symbols
-    assert adapteq.metrics.symbol_error_rate(symbols[:-2], link.symbols[:-2], adapteq.PAM4) < 3e-4
+    result = adapteq.equalize(link.samples, "iterative", outputs=["variance"], **known)
+    wrong = adapteq.metrics.symbol_errors(result.symbols, link.symbols, adapteq.PAM4)
+    assert wrong[:-2].mean() < 3e-4
+    assert result.outputs["variance"][:-2].max() < 1e3  # what is decided is not also erased
 
 
 @pytest.mark.parametrize("kind", ["sparse", "dense"])
@@ -93,6 +95,7 @@ TIME = np.arange(4000)
 IMPAIRMENTS = {
     "offset": lambda x, rng: x * np.exp(2j * np.pi * 0.012 * TIME),
     "drift": lambda x, rng: x * np.exp(1e-6j * TIME**2),
+    "swell": lambda x, rng: x * np.exp(1j * np.cumsum(np.cumsum(rng.normal(0, 6e-5, 4000)))),
     "phase noise": lambda x, rng: x * np.exp(1j * np.cumsum(rng.normal(0, 0.01, 4000))),
     "dc": lambda x, rng: x + 1,
     "tone": lambda x, rng: x + 3 * np.exp(0.9j * TIME),

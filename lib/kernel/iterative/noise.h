@@ -90,6 +90,19 @@ public:
                 variances[n] = surprises[n];
     }
 
+    /// Whether a hit mostly follows another.
+    bool is_bursty() const
+    {
+        float lone = 0, all = 0;
+        for (int i = 1; i < num_levels; ++i)
+            for (int k = 0; k < num_levels; ++k) {
+                const float count = d_past_moves[i][k] + d_moves[i][k] + prior_moves(i, k);
+                lone += k == 0 ? count : 0;
+                all += count;
+            }
+        return lone < 0.3f * all;
+    }
+
     /// The chances of the levels of the sample before one that has `chances`.
     per_level before(const per_level& chances) const
     {

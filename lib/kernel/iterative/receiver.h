@@ -235,17 +235,21 @@ private:
         symbol_beliefs<T>& symbols = d_shared.symbols;
         const std::vector<char> before = d_open;
         bool waiting = false;
-        for (int r = 1; r + 1 < runs; ++r) {
+        for (int r = 1, last_open = place(d_shared.first) / run; r + 1 < runs; ++r) {
             float spacing = INFINITY;
             for (int p = r * run; p < (r + 1) * run && !d_open[r]; ++p) {
                 d_open[r] = symbols.slots[p].is_known();
                 if (symbols.is_seen_data(p))
                     spacing = std::min(spacing, symbols.points_at(p).spacing);
             }
+            if (before[r])
+                last_open = r;
             if (spacing == INFINITY || d_open[r])
                 continue;
+            // How fast an error grows is less sure than its size among decided symbols.
+            const float limit = tolerance * std::min(spacing, 2.0f);
             d_open[r] = before[r - 1] || before[r + 1] ||
-                        uncertainty(r) < tolerance * std::min(spacing, 2.0f);
+                        uncertainty(r) < std::min(limit, limit / 10 + 2 * uncertainty(last_open));
             waiting |= !d_open[r] && r * run < place(d_shared.first + hop + 2 * group);
         }
         return waiting;
@@ -284,6 +288,9 @@ private:
         constexpr float negligible_doubt = 0.01f, least_gain = 0.05f;
         // Among many sensors, one sample matters little.
         const int negligible_changes = 2 * d_settings.link.sps * (d_sensors.size() - 1);
+        // Fading that is not yet learnt would pass for coloured noise and for far taps.
+        for (int round = 0; is_new && round < 3; ++round)
+            fit(false);
         float least_doubt = INFINITY;
         for (int pass = 0, counted = 0, stalls = 0;
              counted < d_settings.iterations.value_or(most_passes); ++pass) {
@@ -292,7 +299,7 @@ private:
             bool recoloured = false;
             for (int round = 0; fit(survey && round < 2); ++round)
                 recoloured = true;
-            if (recoloured || (is_new && pass == 0))
+            if (recoloured)
                 fit(false);
             if (recoloured || pass == 0) {
                 for (sensor<T>& own : d_sensors) {

@@ -111,6 +111,8 @@ private:
         if (sensors.size() > 1 || std::pow(points, shared.span.size() - 1) > 256)
             return;
         sensor<T>& own = sensors[0];
+        if (own.noise.is_bursty())
+            return; // hits that lie together are then just that
         const int sps = own.branches.size(), size = shared.times * sps;
         const auto is_hit = [&](int n) {
             return own.noise.variances[n] > 4 * (own.noise.background + own.errors[n / sps / cell]);
@@ -133,6 +135,7 @@ private:
         d_histories.assign(2, planar<T>((beam + 1) * pitch));
         d_nodes.assign(1, {1});
         d_edges.clear();
+        d_margins.assign(places + cell, depth);
         d_stages.assign(1, 0);
         d_alive.assign(1, {0, 0, true, 0, 0, 0, 0});
         for (int p = d_end - 1; p >= d_first; --p) {
@@ -150,8 +153,10 @@ private:
                 auto same = std::find_if(d_next.begin(), d_next.end(),
                                          [&](auto& s) { return s.key == offer.key; });
                 if (same == d_next.end()) {
-                    if (!offer.is_guide && d_next.size() >= beam)
+                    if (!offer.is_guide && d_next.size() >= beam) {
+                        d_margins[p] = std::min(d_margins[p], offer.cost - least);
                         continue;
+                    }
                     same = d_next.insert(same, offer);
                     same->cost -= least;
                     same->node = d_nodes.size();
@@ -292,12 +297,18 @@ private:
             second = nearest(d_steps, z, best);
 
         const T apart = d_steps[best] - d_steps[second];
-        const float spacing = power_of(apart),
-                    odds = has_rival ? std::log(most / chances[second]) : depth;
+        const float spacing = power_of(apart);
+        float odds = has_rival ? std::log(most / chances[second]) : depth;
         // In units of `apart`, from the middle; the log of the odds is then slope * lead /
         // variance.
         const float slope = num_parts<T> * spacing;
         float variance = symbols.estimates.variance[p];
+        // A beam that overflowed nearby has lost rivals, so it may add only so much to the odds.
+        const float margin =
+            *std::min_element(&d_margins[std::max(p - cell, 0)], &d_margins[p] + cell);
+        const float had = (power_of(z - d_steps[second]) - power_of(z - d_steps[best])) *
+                          num_parts<T> / (2 * variance);
+        odds = std::min(odds, std::max({margin - 3, had, 0.1f}));
         if (const float miss = power_of(z - d_steps[best]); miss > 12 * variance) {
             // The estimate rested on a wrong idea of the noise.
             z = d_steps[best];
@@ -308,7 +319,8 @@ private:
         if (!has_rival && lead >= wanted && nearest(d_steps, z) == best)
             wanted = lead;
         if (const float furthest = std::max(lead, 0.5f); wanted > furthest) {
-            variance = std::max(variance * furthest / wanted, least_variance);
+            // Suspects were left out of the bound, which may thus be far too high.
+            variance = std::max(variance * furthest / wanted, std::min(least_variance, variance));
             wanted = furthest;
         }
         z += apart * (wanted - lead);
@@ -326,6 +338,7 @@ private:
     std::vector<survivor> d_alive, d_offers, d_next;
     std::vector<node> d_nodes;
     std::vector<edge> d_edges;
+    std::vector<float> d_margins; ///< by place: how unlikely the best that found no room was
     std::vector<size_t> d_stages; ///< the first edge of each place
 };
 

@@ -39,7 +39,8 @@ struct gaussians {
 
     void advance(int count)
     {
-        mean.keep(count, places);
+        for (int p = count; p < places; ++p)
+            mean.set(p - count, mean[p]);
         slide(variance, count);
     }
 };
@@ -137,7 +138,7 @@ public:
                 return sums<T>::best().inner(regressors.mean.at(p), regressors.mean.at(p - d), run);
             };
             const float energy =
-                std::accumulate(&regressors.variance[p], &regressors.variance[p + run],
+                std::accumulate(&regressors.variance[p], &regressors.variance[p] + run,
                                 std::real(inner(0)) + 1e-9f);
             float likeness = 0;
             for (int d = 1; d <= longest_period; ++d)
@@ -156,7 +157,7 @@ public:
     /// old.
     void update(int first, float damping)
     {
-        if (std::none_of(&slots[first], &slots[first + run], [](auto& s) { return s.is_data(); }))
+        if (std::none_of(&slots[first], &slots[first] + run, [](auto& s) { return s.is_data(); }))
             return;
         for (int j = 0; j < run; ++j)
             d_plain.set(j, product(estimates.mean[first + j] + d_centre,

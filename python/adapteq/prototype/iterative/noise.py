@@ -30,6 +30,12 @@ class NoiseModel:
         ratio = 10 if is_far_too_low else (weights @ x + 1) / (weights.sum() * shrinkage + 1)
         self.background = max(self.background * ratio, least)
 
+    @property
+    def is_bursty(self) -> bool:
+        """Whether a hit mostly follows another."""
+        counts = (self._past_moves + self._moves + _PRIOR_MOVES)[1:]
+        return counts[:, 0].sum() < 0.3 * counts.sum()
+
     def likelihoods(self, powers: np.ndarray | float, doubts: np.ndarray | float) -> np.ndarray:
         """Return each level's density, over the background's at no error."""
         totals = self.background * STEPS + doubts

@@ -168,9 +168,13 @@ class Receiver:
         spacings = (
             np.where(symbols.is_seen_data, symbols.spacings, np.inf).reshape(RUNS, RUN).min(axis=1)
         )
+        last_open = (self._shared.first + TAIL) // RUN
         for r in range(1, RUNS - 1):
+            last_open = r if before[r] else last_open
             if spacings[r] < np.inf and not self._is_open[r]:
-                is_certain = self._uncertainty(r) < min(spacings[r], 2) / 32
+                limit = min(spacings[r], 2) / 32
+                limit = min(limit, limit / 10 + 2 * self._uncertainty(last_open))
+                is_certain = self._uncertainty(r) < limit
                 self._is_open[r] = before[r - 1] or before[r + 1] or is_certain
                 waiting |= (
                     not self._is_open[r] and r * RUN < self._shared.first + HOP + 2 * GROUP + TAIL
@@ -192,10 +196,13 @@ class Receiver:
         shared, symbols, is_new = self._shared, self._shared.symbols, self._is_new
         first = shared.first + TAIL
         counted, stalls, least_doubt = 0, 0, np.inf
+        # Fading that is not yet learnt would pass for coloured noise and for far taps.
+        for _ in range(3 if is_new else 0):
+            self._fit(False)
         for number in count():
             survey = number & (number - 1) == 0 and (is_new or number == 0 or number >= 4)
             rounds = next(n for n in count() if not self._fit(survey and n < 2))
-            if rounds or (is_new and number == 0):
+            if rounds:
                 self._fit(False)
             if rounds or number == 0:
                 for sensor in self._sensors:

@@ -34,7 +34,7 @@ class Survivor:
 
 def find_suspects(sensors: Sequence[Sensor], shared: Scene, points: int) -> list[tuple[int, int]]:
     """An impulse that passed for a symbol leaves what looks like a few small ones around it."""
-    if len(sensors) > 1 or points ** (len(shared.span) - 1) > 256:
+    if len(sensors) > 1 or points ** (len(shared.span) - 1) > 256 or sensors[0].noise.is_bursty:
         return []
     own = sensors[0]
     usual = own.noise.background + own.by_time(own.errors)
@@ -74,7 +74,7 @@ def refine(sensors: Sequence[Sensor], shared: Scene, first: int, end: int) -> No
     system = factor(sensors, shared, priors, times)
     noise.variances = variances
 
-    stages = _grow(system, sensors[0], priors, places, times.start + span.start, suspects)
+    stages, margins = _grow(system, sensors[0], priors, places, times.start + span.start, suspects)
     for last in stages[-1]:
         last.backward = np.exp(-last.cost)
     for p, stage in zip(places, stages[::-1], strict=True):
@@ -84,7 +84,8 @@ def refine(sensors: Sequence[Sensor], shared: Scene, first: int, end: int) -> No
                 parent.backward += chance * node.backward
                 chances[point] += chance * node.backward * parent.forward
         if symbols.is_seen_data[p]:
-            _restate(symbols, p, chances, 1 / system.energies[p - times.start - span.start])
+            least_variance = 1 / system.energies[p - times.start - span.start]
+            _restate(symbols, p, chances, least_variance, margins[p - CELL : p + CELL].min())
 
 
 def _grow(
@@ -94,10 +95,11 @@ def _grow(
     places: range,
     first_place: int,
     suspects: list[tuple[int, int]],
-) -> list[list[Survivor]]:
+) -> tuple[list[list[Survivor]], np.ndarray]:
     symbols, is_open = own.shared.symbols, own.shared.symbols.is_seen_data
     misses = own.samples - own.predict(priors)[0]
     stages = [[Survivor(0, (), True, np.zeros(system.width, priors.mean.dtype), _CALM, 1)]]
+    margins = np.full(len(is_open), float(DEPTH))
     for p in reversed(places):
         q, sharpness = p - first_place, symbols.half_parts / symbols.inflation[p // RUN]
         due = [(t, m) for t, m in reversed(suspects) if t + own.shared.span.start == p]
@@ -125,13 +127,15 @@ def _grow(
                 offers.append(
                     (Survivor(cost, (k, *parent.key[:9]), is_guide, history, levels), parent)
                 )
-        stages.append(_prune(offers))
-    return stages[1:]
+        kept, margins[p] = _prune(offers)
+        stages.append(kept)
+    return stages[1:], margins
 
 
-def _prune(offers: list[tuple[Survivor, Survivor]]) -> list[Survivor]:
+def _prune(offers: list[tuple[Survivor, Survivor]]) -> tuple[list[Survivor], float]:
+    """Return the survivors, and how unlikely the best that found no room was."""
     offers.sort(key=lambda offer: offer[0].cost)
-    least = offers[0][0].cost
+    least, margin = offers[0][0].cost, float(DEPTH)
     kept: dict[tuple[int, ...], Survivor] = {}
     for offer, parent in offers:
         offer.cost -= least
@@ -141,10 +145,14 @@ def _prune(offers: list[tuple[Survivor, Survivor]]) -> list[Survivor]:
             # A node's sums are kept relative to its best sequence.
             same.edges.append((parent, offer.key[0], np.exp(same.cost - offer.cost)))
             same.forward += parent.forward * same.edges[-1][2]
-    return list(kept.values())
+        else:
+            margin = min(margin, offer.cost)
+    return list(kept.values()), margin
 
 
-def _restate(symbols: SymbolBeliefs, p: int, chances: np.ndarray, least_variance: float) -> None:
+def _restate(
+    symbols: SymbolBeliefs, p: int, chances: np.ndarray, least_variance: float, margin: float
+) -> None:
     """Move an estimate as little as will make it tell the odds of the two likeliest points."""
     points, z, variance = (
         symbols.slots[p].points,
@@ -156,6 +164,9 @@ def _restate(symbols: SymbolBeliefs, p: int, chances: np.ndarray, least_variance
     if not has_rival:
         second = next(k for k in np.argsort(abs(points - z)) if k != best)
     odds = np.log(chances[best] / chances[second]) if has_rival else DEPTH
+    # A beam that overflowed nearby has lost rivals, so it may add only so much to the odds.
+    had = abs(z - points[second]) ** 2 - abs(z - points[best]) ** 2
+    odds = min(odds, max(margin - 3, had * symbols.half_parts / variance, 0.1))
     apart = points[best] - points[second]
     slope = 2 * symbols.half_parts * abs(apart) ** 2
     if abs(z - points[best]) ** 2 > 12 * variance:  # it rested on a wrong idea of the noise
@@ -166,7 +177,10 @@ def _restate(symbols: SymbolBeliefs, p: int, chances: np.ndarray, least_variance
     if not has_rival and lead >= wanted and abs(points - z).argmin() == best:
         wanted = lead
     if wanted > (furthest := max(lead, 0.5)):
-        variance, wanted = max(variance * furthest / wanted, least_variance), furthest
+        variance, wanted = (
+            max(variance * furthest / wanted, min(least_variance, variance)),
+            furthest,
+        )
     z += apart * (wanted - lead)
     while abs(points - z).argmin() != best:
         z = (z + points[best]) / 2
