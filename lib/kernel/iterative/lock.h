@@ -45,7 +45,8 @@ public:
                 sum.data += 1;
                 sum.errors +=
                     std::min(1.5f * symbols.doubts[p] / symbols.points_at(p).spacing, 1.0f);
-                sum.slopes += symbols.doubts[p] / variance;
+                // One sharp estimate between two points must not outweigh all others.
+                sum.slopes += std::min(symbols.doubts[p] / variance, 8.0f);
             } else if (symbols.slots[p].is_known() && variance < symbols.unknown) {
                 const float error = power_of(symbols.estimates.mean[p] - symbols.known_at(p));
                 sum.known += 1;

@@ -49,7 +49,7 @@ class LockJudge:
         columns = (
             data,
             data * np.minimum(1.5 * symbols.doubts / symbols.spacings, 1),
-            data * symbols.doubts / variances,
+            data * np.minimum(symbols.doubts / variances, 8),
             known,
             known * np.minimum(misses / symbols.spacings, 1),
             known / (1 + misses),
