@@ -11,6 +11,7 @@ dependencies:
   - matplotlib-base
   - pip
   - pysoundfile
+  - pyyaml
   - scipy
   - tqdm
   # To build

@@ -29,7 +29,8 @@ set_target_properties(_native gnuradio-adapteq PROPERTIES INSTALL_RPATH_USE_LINK
 
 install(TARGETS _native LIBRARY DESTINATION ${package_dir})
 install(DIRECTORY python/adapteq/ DESTINATION ${package_dir} FILES_MATCHING
-    PATTERN *.py PATTERN *.pyi PATTERN py.typed PATTERN bindings EXCLUDE PATTERN __pycache__ EXCLUDE)
+    PATTERN *.py PATTERN *.pyi PATTERN py.typed PATTERN *.yml
+    PATTERN bindings EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY grc/ ${PROJECT_BINARY_DIR}/grc/blocks/ DESTINATION ${data_dir}/gnuradio/grc/blocks
     FILES_MATCHING PATTERN *.block.yml)
 install(DIRECTORY examples/ DESTINATION ${data_dir}/gnuradio/examples/adapteq
