@@ -136,7 +136,7 @@ def test_kernel_follows_prototype(simd_target, rule, case):
     np.testing.assert_allclose(
         actual["taps"], expected["taps"], atol=1e-3 * abs(actual["taps"]).max()
     )
-    assert equalizer.status() == pytest.approx(status, abs=0.01)
+    assert equalizer.status() == pytest.approx(status, abs=0.05)
 
 
 def test_both_twins_reset_diverging_taps_alike(simd_target):

@@ -124,7 +124,9 @@ def test_the_noise_model_finds_the_truth():
     assert isolated["impulse_rate"] == pytest.approx(0.03, rel=0.25)
     assert (isolated["predictor_order"], isolated["level_varies"]) == (0, False)
     assert isolated["burst_length"] < 1.1
-    assert learnt_from(burst_length=5)["burst_length"] == pytest.approx(5, rel=0.35)
+    # Now and then a varying level explains the bursts as well.
+    lengths = [learnt_from(seed=seed, burst_length=5)["burst_length"] for seed in range(5)]
+    assert np.median(lengths) == pytest.approx(5, rel=0.35)
 
     gaussian = learnt_from(impulse_rate=0)
     assert gaussian["degrees_of_freedom"] == np.inf and gaussian["impulse_rate"] < 1e-6

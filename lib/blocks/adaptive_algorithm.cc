@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/adapteq/adaptive_algorithm.h>
 
-#include "kernel/adaptive/supervisor.h"
+#include "kernel/adaptive/control.h"
+#include "kernel/adaptive/rule_learner.h"
 
 #include <gnuradio/logger.h>
 
@@ -37,10 +38,16 @@ class adaptive_algorithm::client
 public:
     client(const settings_type& settings, const gr_complex* taps, size_t num_taps)
         : address(taps), d_settings(for_whole_lines(settings, taps, num_taps)),
-          d_supervisor(d_settings), d_written(taps, taps + num_taps), d_last_line(num_taps)
+          d_layout({1, settings.link.constellation, {}, {}}),
+          d_filter(new kernel::rule_learner<gr_complex>(d_settings, num_taps / 2)),
+          d_control(std::unique_ptr<kernel::learner<gr_complex>>(d_filter), d_layout),
+          d_written(taps, taps + num_taps), d_last_line(num_taps)
     {
-        d_supervisor.centre_tap = num_taps / 2;
-        d_supervisor.filter.data.sample_position -= num_taps - 1;
+        // Taps are all that the stock equalizer can be given.
+        d_filter->removes_offset = false;
+        d_filter->stream.samples_taken = 1 - int64_t(num_taps);
+        if (!d_settings.initial_taps.empty())
+            d_control.trust_taps();
     }
 
     const gr_complex* const address;
@@ -60,14 +67,15 @@ public:
 
         gr_complex output;
         void* const outputs[] = {&output, nullptr, nullptr, nullptr};
-        const uint64_t divergences = d_supervisor.lock.divergences();
-        d_supervisor.push(line, d_written.size());
-        d_supervisor.produce({1, state, starts, training ? &desired : nullptr, kernel::endless},
-                             true, outputs);
-        if (divergences == 0 && d_supervisor.lock.divergences() > 0)
+        const uint64_t divergences = d_control.divergences();
+        d_control.push(line, d_written.size());
+        d_control.produce({1, state, starts, training ? &desired : nullptr, kernel::endless,
+                           &d_layout.largest_alphabet()},
+                          true, outputs);
+        if (divergences == 0 && d_control.divergences() > 0)
             gr::logger("adaptive_algorithm_" + d_settings.rule).warn(kernel::divergence_report);
 
-        d_supervisor.filter.read_taps(d_written.data());
+        d_filter->read_taps(d_filter->stream.position, d_control.turn(), d_written.data());
         std::reverse(d_written.begin(), d_written.end());
         std::copy(d_written.begin(), d_written.end(), taps);
     }
@@ -85,7 +93,9 @@ private:
     }
 
     const settings_type d_settings;
-    kernel::supervisor<gr_complex> d_supervisor;
+    const kernel::frame_layout<gr_complex> d_layout;
+    kernel::rule_learner<gr_complex>* const d_filter; ///< the control owns it
+    kernel::control<gr_complex> d_control;
     std::vector<gr_complex> d_written, d_last_line;
     bool d_lines_overlap = false;
     link_state d_state = link_state::idle;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/adapteq/kernel/adaptive_equalizer.h>
 
-#include "kernel/adaptive/supervisor.h"
+#include "kernel/adaptive/control.h"
+#include "kernel/adaptive/rule_learner.h"
+
+#include <iostream>
 
 namespace gr::adapteq::kernel {
 namespace {
@@ -20,37 +23,34 @@ std::vector<output_port> checked_ports(const adaptive_settings<T>& settings)
 
 template <class T>
 adaptive_equalizer<T>::adaptive_equalizer(const adaptive_settings<T>& settings)
-    : symbol_kernel<T>(settings.link, delay_of(checked(settings)), delay_of(checked(settings)),
-                       checked_ports(settings)),
-      d_settings(settings), d_log(log_to_standard_error),
-      d_supervisor(std::make_unique<supervisor<T>>(d_settings))
+    : controlled_kernel<T>(settings.link, delay_of(checked(settings)), delay_of(checked(settings)),
+                           checked_ports(settings)),
+      d_settings(settings),
+      d_log([](const std::string& text) { std::cerr << "adapteq: " << text << std::endl; })
 {
-}
-
-template <class T>
-adaptive_equalizer<T>::~adaptive_equalizer() = default;
-
-template <class T>
-void adaptive_equalizer<T>::push(const T* samples, size_t count)
-{
-    d_supervisor->push(samples, count);
+    adaptive_equalizer::forget();
 }
 
 template <class T>
 size_t adaptive_equalizer<T>::produce(const symbol_span<T>& span, void* const* outputs)
 {
-    d_supervisor->produce(span, this->adapts(span.state), outputs);
-    if (!d_divergence_reported && d_supervisor->lock.divergences() > 0) {
+    const size_t produced = this->drive(span, this->adapts(span.state), outputs);
+    if (!d_divergence_reported && this->d_control->divergences() > 0) {
         d_divergence_reported = true;
         d_log(divergence_report);
     }
-    return span.count;
+    return produced;
 }
 
 template <class T>
 void adaptive_equalizer<T>::forget()
 {
-    d_supervisor = std::make_unique<supervisor<T>>(d_settings);
+    const int centre = std::min(this->delay() * d_settings.link.sps, d_settings.num_taps - 1);
+    auto filter = std::make_unique<rule_learner<T>>(d_settings, centre);
+    d_filter = filter.get();
+    this->d_control = std::make_unique<control<T>>(std::move(filter), this->layout());
+    if (!d_settings.initial_taps.empty())
+        this->d_control->trust_taps();
 }
 
 template <class T>
@@ -58,7 +58,7 @@ std::vector<T> adaptive_equalizer<T>::taps() const
 {
     const std::lock_guard lock(this->d_mutex);
     std::vector<T> values(d_settings.num_taps + d_settings.num_feedback_taps);
-    d_supervisor->filter.read_taps(values.data());
+    d_filter->read_taps(d_filter->stream.position, this->d_control->turn(), values.data());
     return values;
 }
 
@@ -67,7 +67,9 @@ void adaptive_equalizer<T>::set_taps(const std::vector<T>& taps)
 {
     const std::lock_guard lock(this->d_mutex);
     check_taps("taps", taps, d_settings);
-    d_supervisor->set_taps(taps);
+    this->d_control->interrupt();
+    d_filter->write_taps(taps);
+    this->d_control->trust_taps();
 }
 
 template <class T>
@@ -81,7 +83,7 @@ void adaptive_equalizer<T>::retune(std::optional<double> adaptive_settings<T>::*
     proposal.rule = d_settings.rule;
     proposal.*field = value;
     check_rates(proposal);
-    d_supervisor->interrupt();
+    this->d_control->interrupt();
     d_settings.*field = value;
 }
 
@@ -108,20 +110,6 @@ adaptive_settings<T> adaptive_equalizer<T>::settings() const
 {
     const std::lock_guard lock(this->d_mutex);
     return d_settings;
-}
-
-template <class T>
-link_status adaptive_equalizer<T>::status() const
-{
-    const std::lock_guard lock(this->d_mutex);
-    return d_supervisor->lock.status();
-}
-
-template <class T>
-std::vector<link_status> adaptive_equalizer<T>::take_lock_changes()
-{
-    const std::lock_guard lock(this->d_mutex);
-    return d_supervisor->lock.take_changes();
 }
 
 template <class T>

@@ -1,100 +1,97 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/adaptive/engine.h"
+#include "kernel/adaptive/meter.h"
 
-#include <deque>
+#include <utility>
 
 namespace gr::adapteq::kernel {
 
-/// Tells a decoded link from outputs that fall anywhere between the constellation's points.
+/// The misfit over time, and whether the symbols can be used. See gauge for the misfit.
 class lock_monitor
 {
 public:
-    lock_monitor(float min_distance, bool is_complex)
-        : d_unlocked_error(min_distance * min_distance / 4 * (is_complex ? 0.5f : 1 / 3.0f)),
-          d_error(d_unlocked_error)
+    /// Above this the decisions are little better than guesses.
+    static constexpr float guessing = 0.9f;
+
+    link_status status;
+    /// The symbols may be turned or shifted. Only known ones can clear this.
+    bool is_ambiguous = false;
+
+    float misfit() const { return d_recent; }
+    /// The misfit that the link has had for a long time.
+    float baseline() const { return d_slow; }
+
+    /// Whether the link is as it was when trained, but with wrong decisions now and then. These
+    /// would lead the taps of a multi-level link to a wrong solution that seems to fit better.
+    bool is_marginal() const { return d_slow > clean && d_slow < d_trained + 0.1f; }
+
+    /// Whether wrong decisions have come that the link did not have when trained.
+    bool has_worsened() const { return d_recent > clean && d_recent > d_trained + 0.1f; }
+
+    /// Whether a block fits so much worse than usual that something must have changed.
+    template <class T>
+    bool is_jump(const evidence<T>& block) const
     {
+        const float variance = std::max(power_of(std::min(1.4f * d_slow, 0.9f)), d_variance);
+        const float deviation = std::sqrt(variance / block.usable);
+        // A small error of gain or phase is for the trackers to mend.
+        const bool is_small = power_of(block.turn_error()) < 0.1f && block.error > 0;
+        const float mended =
+            is_small ? std::real(block.lead * conjugate(block.turn_error())) / block.error : 0;
+        return block.usable >= 6 && block.mean_misfit() * (1 - mended) >
+                                        std::max(0.7f, d_slow + 3.5f * deviation + 0.1f);
+    }
+    /// The same for a slow change.
+    bool has_drifted() const { return d_recent > guessing && d_recent > d_slow + 0.25f; }
+
+    /// The link is new, and this is known of it.
+    void restart(float misfit, float error)
+    {
+        d_recent = d_slow = d_trained = misfit;
+        d_error = error;
+        d_seen = 32;
     }
 
-    bool locked() const { return d_status.locked; }
+    /// The link is back.
+    void resume(float misfit) { d_recent = d_slow = std::max(d_slow, std::min(misfit, 1.0f)); }
 
-    /// A link at the edge of lock comes and goes without being lost; its error has to jump.
-    bool is_lost() const { return !locked() && d_error > d_usual_error + 0.4f * d_unlocked_error; }
-    void accept_loss() { d_usual_error = INFINITY; }
-
-    /// Whether the outputs lie no nearer to the points than chance would put them.
-    bool is_guessing() const { return d_error > guess_share * d_unlocked_error; }
-
-    /// Whether this block's errors are far smaller than chance would make them.
-    bool is_clean(const block_statistics& block) const
+    template <class T>
+    void observe(const evidence<T>& block, bool is_usual)
     {
-        return block.usable >= block_length / 2 &&
-               block.error_power < clean_share * d_unlocked_error * block.usable;
+        const auto average = [&](float& mean, float sum, float memory) {
+            mean += (sum - block.usable * mean) / std::max(memory, block.usable);
+        };
+        d_seen = std::min(d_seen + (is_usual ? block.usable : 0), 4 * long_memory);
+        average(d_error, block.error, std::min(d_seen, short_memory));
+        average(d_recent, block.misfit, std::min(d_seen, short_memory));
+        if (!is_usual)
+            return;
+        // Impulses that pass the screen spoil many symbols at once, and are no change of the link.
+        const float surprise = power_of(block.misfit - block.usable * d_slow) / (block.usable + 1);
+        d_variance += (std::min(surprise, 8 * d_variance + 2) - d_variance) / 16;
+        average(d_slow, block.misfit, std::min(d_seen, long_memory));
+        if (d_seen < 2 * long_memory || d_slow < clean)
+            d_trained = d_slow;
     }
 
-    uint64_t symbol() const { return d_status.symbol; }
-    uint64_t divergences() const { return d_status.divergences; }
-    void count(size_t symbols) { d_status.symbol += symbols; }
-    void count_divergence() { ++d_status.divergences; }
-
-    /// Without a signal, feedback taps can match their own decisions, so errors prove nothing.
-    void observe(const block_statistics& block, bool has_signal)
+    /// Returns whether the verdict has changed.
+    bool judge(bool is_vouched_for)
     {
-        const float sum = has_signal ? block.error_power : 2 * d_unlocked_error * block.usable;
-        d_error += (sum - block.usable * d_error) / memory;
-        set_locked(d_error < (locked() ? loss_share : lock_share) * d_unlocked_error);
-        if (locked() && d_usual_error == INFINITY)
-            d_usual_error = d_error;
-        else if (locked())
-            d_usual_error +=
-                (d_error - d_usual_error) * (d_error < d_usual_error ? 1 / 4.0f : 1 / 256.0f);
+        const bool fits = d_recent < (status.locked ? loss : gain);
+        return std::exchange(status.locked, is_vouched_for && fits && !is_ambiguous) !=
+               status.locked;
     }
 
-    /// The taps have changed, so the verdict is open.
-    void restart()
-    {
-        d_error = loss_share * d_unlocked_error;
-        set_locked(false);
-        accept_loss();
-    }
-
-    link_status status() const
-    {
-        link_status now = d_status;
-        now.error_db = 10 * std::log10(std::max(d_error, 1e-30f));
-        return now;
-    }
-
-    std::vector<link_status> take_changes()
-    {
-        std::vector<link_status> changes(d_changes.begin(), d_changes.end());
-        d_changes.clear();
-        return changes;
-    }
+    float error_db() const { return 10 * std::log10(std::max(d_error, 1e-30f)); }
 
 private:
-    void set_locked(bool now_locked)
-    {
-        if (now_locked == locked())
-            return;
-        d_status.locked = now_locked;
-        if (d_changes.size() == most_changes)
-            d_changes.pop_front();
-        d_changes.push_back(status());
-    }
+    /// In Gaussian noise, lock comes at about 2% wrong symbols and goes at about 8%.
+    static constexpr float clean = 0.5f, gain = 0.68f, loss = 0.82f;
+    static constexpr float short_memory = 192, long_memory = 1024;
 
-    // Shares of the error of an output that bears no relation to the symbols.
-    static constexpr float clean_share = 0.3f, lock_share = 0.65f, loss_share = 0.82f,
-                           guess_share = 0.9f;
-    static constexpr float memory = 192;
-    static constexpr size_t most_changes = 256;
-
-    const float d_unlocked_error;
-    float d_error;
-    float d_usual_error = INFINITY; ///< while locked; quick to fall and slow to rise
-    link_status d_status;
-    std::deque<link_status> d_changes;
+    float d_recent = 1, d_slow = clean, d_trained = 0, d_error = 1, d_variance = 0,
+          d_seen = short_memory;
 };
 
 } // namespace gr::adapteq::kernel

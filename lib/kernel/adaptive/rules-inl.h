@@ -12,7 +12,7 @@
 #include <tuple>
 
 HWY_BEFORE_NAMESPACE();
-namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive {
+namespace gr::adapteq::kernel::HWY_NAMESPACE {
 
 // A gradient rule moves the taps by gain() * the sum, over its window, of
 //   e * weight(e) * conj(X)            for each error, or if it works on differences
@@ -123,7 +123,7 @@ HWY_INLINE void advance_window(numbers<T> error, numbers<T>* errors, size_t wind
     window_factors<Rule, T>(errors, Rule::on_differences ? window : 1, gain, kernel, factors);
 }
 
-} // namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive
+} // namespace gr::adapteq::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -7,26 +7,23 @@
 #define ADAPTEQ_ADAPTIVE_SERIAL_INL_H
 #endif
 
-#include "kernel/adaptive/block-inl.h"
+#include "kernel/adaptive/filter-inl.h"
 #include "kernel/adaptive/rules-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive {
+namespace gr::adapteq::kernel::HWY_NAMESPACE {
 
 /// Computes and stores symbol k's output with any structure, and returns its error.
 template <class T>
-HWY_INLINE numbers<T> equalize_one(workspace<T>& data, size_t k, bool decide)
+HWY_INLINE numbers<T> equalize_one(const filter_view<T>& view, int64_t k, bool turning)
 {
-    numbers<T> y = dot(data.taps.at(0), data.delay_line(k), data.forward_size);
-    if (data.turning)
-        y = times(y, all(data.ramp[k - data.ramp_origin]));
-    data.forward_outputs.set(k, first_lane(y));
-    y = with_feedback(data, k, y);
-    data.outputs.set(k, first_lane(y));
-
-    const numbers<T> desired = decide ? nearest_point(data.points, y) : all(data.desired[k]);
-    data.desired.set(k, first_lane(desired));
-    return subtract(desired, y);
+    numbers<T> y = dot(view.forward_taps(), view.delay_line(k), view.taps.forward_size);
+    if (turning)
+        y = times(y, all(view.stream.turns[k]));
+    view.stream.forward.set(k, first_lane(y));
+    y = with_feedback(view, k, y);
+    view.stream.outputs.set(k, first_lane(y));
+    return subtract(desired_for(view.stream, k, y), y);
 }
 
 /// taps += the sum of factors[j] * conj(the line j symbols ago)
@@ -44,27 +41,27 @@ HWY_INLINE void move_taps(planar_view<T> taps, size_t size, size_t used, const n
 
 /// The published rule as written: any window, with feedback and a carrier.
 template <class Rule, class T>
-void adapt_directly(workspace<T>& data, symbol_range range, bool decide, reals gain,
+void adapt_directly(const filter_view<T>& view, symbol_range range, bool turning, reals gain,
                     const kernel_shape& kernel)
 {
-    const size_t window = data.window;
+    const size_t window = view.taps.window;
     numbers<T> errors[max_window], factors[max_window], turned[max_window];
     for (size_t j = 0; j < window; ++j)
-        errors[j] = all(data.past_errors[j]);
+        errors[j] = all(view.taps.past_errors[j]);
     window_factors<Rule, T>(errors, window, gain, kernel, factors);
 
-    for (size_t k = range.first; k < range.end(); ++k) {
-        advance_window<Rule, T>(equalize_one(data, k, decide), errors, window, gain, kernel,
+    for (int64_t k = range.first; k < range.end(); ++k) {
+        advance_window<Rule, T>(equalize_one(view, k, turning), errors, window, gain, kernel,
                                 factors);
-        move_taps(data.taps.at(data.forward_size), data.feedback_size, data.num_feedback, factors,
-                  window, data.feedback_line(k), 1);
-        for (size_t j = 0; data.turning && j < window; ++j)
-            turned[j] = times_conj(factors[j], all(data.ramp[k - data.ramp_origin]));
-        move_taps(data.taps.at(0), data.forward_size, data.num_forward,
-                  data.turning ? turned : factors, window, data.delay_line(k), data.sps);
+        move_taps(view.feedback_taps(), view.taps.feedback_size, view.taps.num_feedback, factors,
+                  window, view.feedback_line(k), 1);
+        for (size_t j = 0; turning && j < window; ++j)
+            turned[j] = times_conj(factors[j], all(view.stream.turns[k]));
+        move_taps(view.forward_taps(), view.taps.forward_size, view.taps.num_forward,
+                  turning ? turned : factors, window, view.delay_line(k), view.stream.sps);
     }
     for (size_t j = 0; j < window; ++j)
-        data.past_errors[j] = first_lane(errors[j]);
+        view.taps.past_errors[j] = first_lane(errors[j]);
 }
 
 /*!
@@ -76,25 +73,27 @@ void adapt_directly(workspace<T>& data, symbol_range range, bool decide, reals g
  * Vectors is how many vectors of taps to hold in registers, or 0 to leave them all in memory.
  */
 template <class Rule, class T, bool Decide, size_t Vectors = 0>
-void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
+void adapt_looking_ahead(const filter_view<T>& view, symbol_range range, reals gain,
                          const kernel_shape kernel)
 {
-    const size_t sps = data.sps, padding = data.forward_size - data.num_forward;
+    const size_t sps = view.stream.sps, padding = view.taps.forward_size - view.taps.num_forward;
     const size_t skipped = padding / lanes * lanes;
-    const size_t vectors = Vectors ? Vectors : (data.forward_size - skipped) / lanes;
+    const size_t vectors = Vectors ? Vectors : (view.taps.forward_size - skipped) / lanes;
     const mask unpadded = lanes_from(skipped, padding);
-    const planar_view<T> taps = data.taps.at(skipped), desired = data.desired.at(0);
-    const planar_view<T> outputs = data.outputs.at(0);
-    planar_view<T> line = data.delay_line(range.first) + skipped;
+    const planar_view<T> taps = view.forward_taps() + skipped,
+                         desired = view.stream.desired.at(range.first);
+    const planar_view<T> outputs = view.stream.outputs.at(range.first);
+    planar_view<T> line = view.delay_line(range.first) + skipped;
 
+    const alphabet<T>& points = *view.stream.judge->points;
     numbers<T> held[Vectors + 1];
     for (size_t v = 0; v != Vectors; ++v)
         held[v] = load(taps + v * lanes);
 
     // The factors of the lines 1, 2 and 3 symbols ago.
-    numbers<T> newest = all(data.pending[0]), middle = all(data.pending[1]);
-    numbers<T> oldest = all(data.pending[2]);
-    numbers<T> last_error = all(data.past_errors[0]);
+    numbers<T> newest = all(view.taps.pending[0]), middle = all(view.taps.pending[1]);
+    numbers<T> oldest = all(view.taps.pending[2]);
+    numbers<T> last_error = all(view.taps.past_errors[0]);
     numbers<T> repeated = influence<Rule>(last_error, gain, kernel);
 
     const auto updated = [&](size_t v, numbers<T> old_samples) HWY_ATTR {
@@ -107,7 +106,7 @@ void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
         }
     };
 
-    for (size_t k = range.first; k < range.end(); ++k, line = line + sps) {
+    for (size_t k = 0; k < range.count; ++k, line = line + sps) {
         numbers<T> x = where(unpadded, load(line));
         numbers<T> sum = times(updated(0, where(unpadded, load(line - 3 * sps))), x);
         numbers<T> lag1 = times_conj(x, load(line - sps));
@@ -131,7 +130,7 @@ void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
         };
         numbers<T> error, difference;
         if constexpr (Decide) {
-            const numbers<T> decision = nearest_point(data.points, y);
+            const numbers<T> decision = nearest_point(points, y);
             desired.set(k, first_lane(decision));
             error = subtract(decision, y);
             difference = subtract(error, last_error);
@@ -148,89 +147,83 @@ void adapt_looking_ahead(workspace<T>& data, symbol_range range, reals gain,
 
     for (size_t v = 0; v != Vectors; ++v)
         store(held[v], taps + v * lanes);
-    for (size_t k = range.first; k < range.end(); k += lanes)
-        store(load(outputs + k), data.forward_outputs.at(k));
-    data.pending = {first_lane(newest), first_lane(middle), first_lane(oldest)};
-    data.past_errors[0] = first_lane(last_error);
+    for (size_t k = 0; k < range.count; k += lanes)
+        store(load(outputs + k), view.stream.forward.at(range.first + k));
+    view.taps.pending = {first_lane(newest), first_lane(middle), first_lane(oldest)};
+    view.taps.past_errors[0] = first_lane(last_error);
 }
 
 template <class Rule, class T>
-void add_pending(workspace<T>& data, planar<T>& taps, size_t next_symbol)
+void add_pending(const filter_view<T>& view, planar<T>& taps, int64_t next_symbol)
 {
-    if (data.pending == std::array<T, 3>{})
+    if (view.taps.pending == std::array<T, 3>{})
         return;
-    const auto [newest, middle, oldest] = data.pending;
+    const auto [newest, middle, oldest] = view.taps.pending;
     const numbers<T> factors[] = {all(newest), all(Rule::on_differences ? middle - newest : middle),
                                   all(oldest)};
-    move_taps(taps.at(0), data.forward_size, data.num_forward, factors, 3,
-              data.delay_line(next_symbol - 1), data.sps);
+    move_taps(taps.at(0), view.taps.forward_size, view.taps.num_forward, factors, 3,
+              view.delay_line(next_symbol - 1), view.stream.sps);
 }
 
 template <class Rule, class T>
-void adapt_recursively(workspace<T>& data, symbol_range range, bool decide,
-                       const symbol_rates& rates)
+void adapt_recursively(const filter_view<T>& view, symbol_range range, const symbol_rates& rates)
 {
     const kernel_shape kernel(rates.kernel_size);
-    const size_t forward = data.num_forward, feedback = data.num_feedback;
-    const size_t first_forward = data.forward_size - forward;
-    const size_t first_feedback = data.feedback_size - feedback;
-    const planar_view<T> forward_taps = data.taps.at(first_forward);
-    const planar_view<T> feedback_taps = data.taps.at(data.forward_size + first_feedback);
-    const planar_view<T> movement = data.movement.at(first_forward);
-    recursive_least_squares<T>& solver = *data.solver;
+    const size_t forward = view.taps.num_forward, feedback = view.taps.num_feedback;
+    const size_t first_forward = view.taps.forward_size - forward;
+    const size_t first_feedback = view.taps.feedback_size - feedback;
+    const planar_view<T> forward_taps = view.forward_taps() + first_forward;
+    const planar_view<T> feedback_taps = view.feedback_taps() + first_feedback;
+    recursive_least_squares<T>& solver = *view.taps.solver;
 
-    for (size_t k = range.first; k < range.end(); ++k) {
-        const numbers<T> errors = equalize_one(data, k, decide);
-        if (data.usable[k] == 0)
-            continue;
-        const planar_view<T> line = data.delay_line(k) + first_forward;
-        const planar_view<T> decisions = data.feedback_line(k) + first_feedback;
-        const T turn = data.turning ? data.ramp[k - data.ramp_origin] : 1;
+    for (int64_t k = range.first; k < range.end(); ++k) {
+        const numbers<T> errors = equalize_one(view, k, rates.turning);
+        const planar_view<T> line = view.delay_line(k) + first_forward;
+        const planar_view<T> decisions = view.feedback_line(k) + first_feedback;
+        const T turn = view.stream.turns[k];
         for (size_t i = 0; i < forward; ++i)
             solver.set_regressor(i, product(line[i], turn));
         for (size_t i = 0; i < feedback; ++i)
-            solver.set_regressor(forward + i, decisions[i] * data.solver_feedback_scale);
+            solver.set_regressor(forward + i, decisions[i]);
 
         const reals bounded = hn::Min(power(errors), all(1e37f));
-        solver.update(first_lane(Rule::weigh(all(data.usable[k]), bounded, kernel)),
-                      1.0 - rates.step);
+        solver.update(first_lane(Rule::weigh(all(1.0f), bounded, kernel)), 1.0 - rates.step);
 
         const T error = first_lane(errors);
-        for (size_t i = 0; i < forward; ++i) {
-            const T change = product(solver.gain(i), error);
-            forward_taps.set(i, forward_taps[i] + change);
-            movement.set(i, movement[i] + change);
-        }
+        for (size_t i = 0; i < forward; ++i)
+            forward_taps.set(i, forward_taps[i] + product(solver.gain(i), error));
         for (size_t i = 0; i < feedback; ++i)
-            feedback_taps.set(i, feedback_taps[i] + product(solver.gain(forward + i), error) *
-                                                        data.solver_feedback_scale);
+            feedback_taps.set(i, feedback_taps[i] + product(solver.gain(forward + i), error));
     }
 }
 
 template <class Rule, class T>
-void adapt_each(workspace<T>& data, symbol_range range, bool decide, const symbol_rates& rates)
+void adapt_each(const filter_view<T>& view, symbol_range range, bool decide,
+                const symbol_rates& rates)
 {
     if constexpr (Rule::is_recursive) {
-        adapt_recursively<Rule>(data, range, decide, rates);
+        adapt_recursively<Rule>(view, range, rates);
     } else {
-        const reals gain = all(Rule::gain(rates.step, rates.gain_kernel_size, int(data.window)));
+        const reals gain =
+            all(Rule::gain(rates.step, rates.gain_kernel_size, int(view.taps.window)));
         const kernel_shape kernel(rates.kernel_size);
         constexpr bool fits_registers = !is_complex<T> && lanes == max_lanes;
-        if (data.window > 2 || data.num_feedback > 0 || data.turning)
-            adapt_directly<Rule>(data, range, decide, gain, kernel);
+        if (view.taps.window > 2 || view.taps.num_feedback > 0 || rates.turning ||
+            view.stream.scrambler)
+            adapt_directly<Rule>(view, range, rates.turning, gain, kernel);
         else if (decide)
-            adapt_looking_ahead<Rule, T, true>(data, range, gain, kernel);
-        else if (fits_registers && data.forward_size == lanes)
-            adapt_looking_ahead<Rule, T, false, fits_registers ? 1 : 0>(data, range, gain, kernel);
-        else if (fits_registers && data.forward_size == 2 * lanes)
-            adapt_looking_ahead<Rule, T, false, fits_registers ? 2 : 0>(data, range, gain, kernel);
+            adapt_looking_ahead<Rule, T, true>(view, range, gain, kernel);
+        else if (fits_registers && view.taps.forward_size == lanes)
+            adapt_looking_ahead<Rule, T, false, fits_registers ? 1 : 0>(view, range, gain, kernel);
+        else if (fits_registers && view.taps.forward_size == 2 * lanes)
+            adapt_looking_ahead<Rule, T, false, fits_registers ? 2 : 0>(view, range, gain, kernel);
         else
-            adapt_looking_ahead<Rule, T, false>(data, range, gain, kernel);
+            adapt_looking_ahead<Rule, T, false>(view, range, gain, kernel);
     }
-    set_errors(data, range);
+    set_errors(view.stream, range);
 }
 
-} // namespace gr::adapteq::kernel::HWY_NAMESPACE::adaptive
+} // namespace gr::adapteq::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -4,11 +4,11 @@
 
 #include <gnuradio/adapteq/kernel/adaptive_equalizer.h>
 
+#include "kernel/adaptive/engine.h"
 #include "kernel/core/checks.h"
 
 namespace gr::adapteq::kernel {
 
-inline constexpr int max_window = 64;
 inline constexpr int max_recursive_taps = 1024;
 
 inline const rule_traits& traits_of(const std::string& rule)

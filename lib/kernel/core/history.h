@@ -28,12 +28,14 @@ public:
     Item& operator[](int64_t k) { return *at(k); }
     Item operator[](int64_t k) const { return *at(k); }
 
-    void move_to(int64_t k)
+    /// `written` items from k on are kept too.
+    void move_to(int64_t k, size_t written = 0)
     {
         if (k + d_future <= d_first + d_plane)
             return;
         for (int plane = 0; plane < Planes; ++plane)
-            std::copy_n(at(k - d_past) + plane * d_plane, d_past, &d_items[plane * d_plane]);
+            std::copy_n(at(k - d_past) + plane * d_plane, d_past + written,
+                        &d_items[plane * d_plane]);
         d_first = k - d_past;
     }
 

@@ -30,12 +30,13 @@ struct planar_view {
     }
 };
 
-/// Its size is rounded up to whole vectors.
+/// Its size is rounded up to whole vectors, and a vector may be read from any item on.
 template <class T>
 class planar
 {
 public:
-    explicit planar(size_t size = 0) : d_size(whole_vectors(size)), d_values(num_parts<T> * d_size)
+    explicit planar(size_t size = 0)
+        : d_size(whole_vectors(size)), d_values(num_parts<T> * d_size + max_lanes)
     {
     }
 
@@ -44,6 +45,12 @@ public:
     T operator[](size_t i) const { return const_cast<planar*>(this)->at(0)[i]; }
     void set(size_t i, T value) { at(0).set(i, value); }
     void clear() { std::fill(d_values.begin(), d_values.end(), 0.0f); }
+
+    void scale(float factor)
+    {
+        for (float& value : d_values)
+            value *= factor;
+    }
 
     /// Moves items `first` to `end` to the front.
     void keep(size_t first, size_t end)

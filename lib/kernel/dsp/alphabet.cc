@@ -50,6 +50,7 @@ alphabet<T>::alphabet(const std::vector<T>& points)
 
     float closest = std::numeric_limits<float>::max();
     for (size_t i = 0; i < points.size(); ++i) {
+        d_mean += points[i] / float(points.size());
         d_power += power_of(points[i]) / points.size();
         for (size_t j = 0; j < i; ++j)
             closest = std::min(closest, power_of(points[i] - points[j]));

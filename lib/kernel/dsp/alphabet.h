@@ -32,12 +32,13 @@ public:
     const std::vector<T>& points() const { return d_points; }
     int size() const { return int(d_points.size()); }
     float power() const { return d_power; }
+    T mean() const { return d_mean; }
     float min_distance() const { return d_min_distance; }
     /// True for PSK, false for PAM and QAM.
     bool has_one_amplitude() const { return d_has_one_amplitude; }
     const std::optional<grid>& as_grid() const { return d_grid; }
 
-    int bits_per_symbol() const { return int(std::ceil(std::log2(size()))); }
+    int bits_per_symbol() const { return 32 - __builtin_clz(size() - 1); }
     bool bit(int index, int position) const
     {
         return (index >> (bits_per_symbol() - 1 - position)) & 1;
@@ -54,6 +55,7 @@ public:
 
 private:
     std::vector<T> d_points;
+    T d_mean = 0;
     float d_power = 0;
     float d_min_distance = 0;
     bool d_has_one_amplitude = false;

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "kernel/core/samples.h"
-
-#include <algorithm>
+#include "kernel/dsp/robust_scale.h"
 
 namespace gr::adapteq::kernel {
 
@@ -17,15 +15,14 @@ public:
     /// Samples are clipped to this power before they are averaged.
     float ceiling() const { return ceiling_ratio * d_power; }
 
-    /// Takes the level from the sample powers given, which it reorders.
-    void restart(float* powers, size_t count)
+    /// Takes the level from these sample powers. Those above the `share` may be impulses.
+    void restart(std::vector<float> powers, float share = 0.75f)
     {
-        std::nth_element(powers, powers + count * 3 / 4, powers + count);
-        d_power = powers[count * 3 / 4];
+        d_power = powers.empty() ? 0 : quantile(powers, share);
         float sum = 0;
-        for (size_t i = 0; i < count; ++i)
-            sum += std::min(powers[i], ceiling());
-        d_power = sum / count > silence_power ? sum / count : 0;
+        for (const float power : powers)
+            sum += std::min(power, ceiling());
+        d_power = sum > silence_power * powers.size() ? sum / powers.size() : 0;
     }
 
     /// Takes one block's mean of min(sample power, ceiling()).

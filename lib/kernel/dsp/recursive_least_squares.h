@@ -9,12 +9,6 @@
 
 namespace gr::adapteq::kernel {
 
-/// The Gaussian kernel without its constant: 1 for no error, 0 for an impulse.
-inline float correntropy_weight(float error_power, float kernel_size)
-{
-    return std::exp(-error_power / (2 * kernel_size * kernel_size));
-}
-
 /*!
  * The gain of weighted, exponentially forgetting least squares for y = sum(w[i] * x[i]).
  *

@@ -92,6 +92,9 @@ void frame_layout<T>::add(const data_segment<T>& data, const std::string& name)
 template <class T>
 void frame_layout<T>::link_segments(std::optional<int> repeat_from)
 {
+    const auto is_known = [](const segment& part) { return !part.known.empty(); };
+    const bool ends_known =
+        repeat_from && std::all_of(d_segments.begin() + *repeat_from, d_segments.end(), is_known);
     // The second pass carries what the first has found round the loop.
     for (int pass = 0; pass < 2; ++pass) {
         const segment* next = repeat_from ? &d_segments[*repeat_from] : nullptr;
@@ -101,6 +104,8 @@ void frame_layout<T>::link_segments(std::optional<int> repeat_from)
                 continue;
             part->points = next && next->points ? next->points : &largest_alphabet();
             part->known_after = next ? next->known.size() + next->known_after : 0;
+            if (ends_known && part == d_segments.rbegin())
+                part->known_after = endless / 2;
         }
     }
 }
@@ -116,6 +121,23 @@ template <class T>
 uint64_t frame_layout<T>::preamble_length() const
 {
     return d_segments[0].known.size() + d_segments[0].known_after;
+}
+
+template <class T>
+bool frame_layout<T>::is_scrambled() const
+{
+    return std::any_of(d_segments.begin(), d_segments.end(),
+                       [](const segment& part) { return !part.scrambler.empty(); });
+}
+
+template <class T>
+uint64_t frame_layout<T>::shortest_midamble() const
+{
+    uint64_t shortest = endless;
+    for (const segment& part : d_segments)
+        if (part.known.empty() && part.next && !part.next->known.empty())
+            shortest = std::min(shortest, part.next->length + part.next->known_after);
+    return shortest;
 }
 
 template class frame_layout<float>;

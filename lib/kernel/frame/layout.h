@@ -32,6 +32,10 @@ public:
     const std::deque<alphabet<T>>& alphabets() const { return d_alphabets; }
     /// The one with the most points.
     const alphabet<T>& largest_alphabet() const;
+    bool is_scrambled() const;
+    /// The fewest known symbols in a row that follow data, or `endless` if none do.
+    uint64_t shortest_midamble() const;
+    bool has_known() const { return preamble_length() > 0 || shortest_midamble() < endless; }
     /// The known symbols with which the frame begins.
     uint64_t preamble_length() const;
 
@@ -43,5 +47,15 @@ private:
     std::vector<segment> d_segments;
     std::deque<alphabet<T>> d_alphabets;
 };
+
+/// The ports of an equalizer that decides: symbols, their soft bits, and the state.
+template <class T>
+std::vector<output_port> decision_ports(const link_settings<T>& link)
+{
+    const int bits = frame_layout<T>(link).largest_alphabet().bits_per_symbol();
+    return {{"symbols"},
+            {"soft_bits", output_port::kind::real, bits},
+            {"state", output_port::kind::state}};
+}
 
 } // namespace gr::adapteq::kernel

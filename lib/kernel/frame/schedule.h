@@ -28,7 +28,8 @@ public:
         d_reference = {d_lag, symbol_kernel<T>::max_batch};
         d_cursor = d_interrupted = frame_cursor(layout);
         d_starts.clear();
-        if (!d_waits_for_tags)
+        // With nothing known there is nothing to wait for.
+        if (!d_waits_for_tags || !layout.has_known())
             add_start(0);
     }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel/core/aligned.h"
-#include "kernel/core/samples.h"
+#include "kernel/dsp/robust_scale.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,13 +12,6 @@
 #include <vector>
 
 namespace gr::adapteq::kernel {
-
-inline float median_of(std::vector<float> values)
-{
-    const auto middle = values.begin() + values.size() / 2;
-    std::nth_element(values.begin(), middle, values.end());
-    return *middle;
-}
 
 // log(x) is close to ln 2 * (exponent + f + log_bow * f * (1 - f)) for a mantissa of 1 + f.
 inline constexpr float log_bow = 0.36f;

@@ -1,116 +1,102 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// How the sequence detector learns the channel, and then follows it.
 #pragma once
 
-#include "kernel/dsp/level.h"
-#include "kernel/mlse/noise_model.h"
-#include "kernel/dsp/recursive_least_squares.h"
-
-#include <cmath>
-#include <optional>
+#include "kernel/mlse/arithmetic.h"
 
 namespace gr::adapteq::kernel {
 
-/// Stronger samples say nothing of the symbols, and count as missing. The signal's power is 1.
-inline constexpr float max_useful_power = 1e4f;
-
-template <class T>
-T usable_or_missing(T sample)
-{
-    return power_of(sample) <= max_useful_power ? sample : T(NAN);
-}
-
-/// exp(j * angle), or 1 for real samples.
-template <class T>
-T rotation([[maybe_unused]] float angle)
-{
-    if constexpr (is_complex<T>)
-        return std::polar(1.0f, angle);
-    else
-        return 1;
-}
-
-/// About the RMS of the samples without their impulses; nothing if they are silent or missing.
-template <class T>
-std::optional<float> typical_magnitude(const std::vector<T>& samples)
-{
-    std::vector<float> powers;
-    for (const T sample : samples)
-        if (!is_missing(sample))
-            powers.push_back(power_of(sample));
-    input_level level;
-    if (!powers.empty())
-        level.restart(powers.data(), powers.size());
-    if (level.power() == 0)
-        return {};
-    return std::sqrt(level.power());
-}
-
-/// The correntropy kernel's size, given the median power of the residuals.
-inline float kernel_size_for(float median_power)
-{
-    return 4 * std::sqrt(std::max(median_power, least_noise_power));
-}
-
-/// x[k + lag] = gain * exp(j * frequency * (k - end)) * (sum(taps[i] * symbol[k - i]) + residual)
-template <class T>
-struct channel_fit {
-    std::vector<T> taps; ///< of unit energy
-    int lag = 0;
-    float gain = 1;
-    float frequency = 0; ///< in radians a symbol; `end` is the symbol after the training
-    float median_power = 0;
-    std::vector<T> residuals;
-};
-
-struct channel_shape {
-    int length;
-    int taps_in_branch; ///< those that the trellis searches; it feeds the others back
-    int most_lag;
-};
-
-/// Fits by maximum correntropy. Sample k belongs to symbol k. Fails if they are unrelated.
-template <class T>
-std::optional<channel_fit<T>> fit_channel(const std::vector<T>& samples,
-                                          const std::vector<T>& symbols, channel_shape shape);
-
-/// Writes sum(taps[i] * symbols[k - i]) for k below count.
-template <class T>
-void apply_channel(const std::vector<T>& taps, const T* symbols, int count, T* __restrict signal)
-{
-    std::fill_n(signal, count, T(0));
-    for (int i = 0; i < int(taps.size()); ++i)
-        for (int k = 0; k < count; ++k)
-            signal[k] += product(taps[i], symbols[k - i]);
-}
-
 /*!
- * The zero-error-probability rule with one block as its window.
+ * The detector's channel, of unit energy, and the zero-error-probability rule that follows it.
  *
  * The step falls as 1/n, and rises while successive gradients agree.
  */
 template <class T>
-class channel_tracker
+class channel_model
 {
 public:
-    static constexpr int block = noise_fit<T>::block;
+    static constexpr int block = 32;
 
-    const std::vector<T>& taps() const { return d_taps; }
-    float usual_power() const { return d_usual_power; }
-    float kernel_size() const
+    /// The taps rest on so many symbols. The first lies `lag` samples after its symbol.
+    channel_model(std::vector<T> taps, int lag, float symbols)
+        : lag(lag), d_taps(std::move(taps)), d_trend(d_taps.size()), d_step(block / symbols)
     {
-        return std::max(kernel_size_for(d_usual_power), d_least_kernel_size);
     }
 
-    void restart(const channel_fit<T>& fit, float min_distance);
+    int lag;
+
+    const std::vector<T>& taps() const { return d_taps; }
+    bool is_young() const { return d_step > 1 / 16.0f; }
+
+    /// The power of the first tap of the minimum-phase form: that which sets the points apart.
+    float leading_power() const
+    {
+        constexpr int frequencies = 32;
+        float mean = 0;
+        for (int i = 0; i < frequencies; ++i) {
+            const std::complex<float> turn =
+                std::polar(1.0f, float(2 * M_PI) * (i + 0.5f) / frequencies);
+            std::complex<float> response = 0;
+            for (const T tap : d_taps)
+                response = product(response, turn) + tap;
+            mean += std::log(power_of(response) + 0.01f) / frequencies;
+        }
+        return std::exp(mean);
+    }
+
+    /// Writes the sum of taps[i] * symbols[k - i] for k below count.
+    void apply(const T* symbols, int count, T* __restrict signal) const
+    {
+        std::fill_n(signal, count, T(0));
+        for (int i = 0; i < int(d_taps.size()); ++i)
+            for (int k = 0; k < count; ++k)
+                signal[k] += product(d_taps[i], symbols[k - i]);
+    }
+
     /// Takes one block, with `symbols` reaching back over the taps; returns whether they moved.
-    bool update(const T* symbols, const T* residuals);
+    bool update(const T* symbols, float symbol_scale, const T* residuals, float kernel_size)
+    {
+        if (d_step < settled_step && ++d_blocks % settled_interval != 0)
+            return false;
+        T pulls[block], gradient[max_length];
+        for (int k = 0; k < block; ++k)
+            pulls[k] = residuals[k] * symbol_scale *
+                       correntropy_weight(power_of(residuals[k]), kernel_size);
+        const int length = d_taps.size();
+        T along = 0;
+        for (int i = 0; i < length; ++i) {
+            gradient[i] =
+                sum_of(block, [&](int k) { return product(pulls[k], conjugate(symbols[k - i])); });
+            along += product(gradient[i], conjugate(d_taps[i]));
+        }
+
+        // The upper bound keeps the rule stable on a run of equal symbols.
+        d_step = std::clamp(d_step / (1 + d_step), least_step, std::min(0.3f, 0.8f / length));
+        float agreement = 0;
+        for (int i = 0; i < length; ++i) {
+            gradient[i] -= product(along, d_taps[i]); // gain and phase are the control's
+            agreement += std::real(product(gradient[i], conjugate(d_trend[i])));
+            d_taps[i] += d_step / block * gradient[i];
+        }
+        const float energies = energy_of(gradient, length) * energy_of(d_trend.data(), length);
+        d_step *= 1 + 0.3f * agreement / std::sqrt(energies + 1e-20f);
+        const float norm = std::sqrt(energy_of(d_taps.data(), length));
+        for (int i = 0; i < length; ++i) {
+            d_trend[i] += (gradient[i] - d_trend[i]) / 8.0f;
+            d_taps[i] /= norm;
+        }
+        return true;
+    }
+
+    static constexpr int max_length = 32;
 
 private:
+    /// A steady channel needs only one block in so many.
+    static constexpr float least_step = 1.0f / 128, settled_step = 1.0f / 40;
+    static constexpr unsigned settled_interval = 4;
+
     std::vector<T> d_taps, d_trend;
+    float d_step;
     unsigned d_blocks = 0;
-    float d_step = 0, d_least_kernel_size = 0;
-    float d_usual_power = 0; ///< about the median power of the residuals
 };
 
 } // namespace gr::adapteq::kernel

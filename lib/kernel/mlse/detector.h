@@ -3,108 +3,101 @@
 
 #include <gnuradio/adapteq/kernel/mlse_kernel.h>
 
-#include "kernel/frame/span.h"
-#include "kernel/dsp/alphabet.h"
-#include "kernel/mlse/carrier.h"
+#include "kernel/adaptive/learner.h"
+#include "kernel/dsp/robust_fit.h"
+#include "kernel/mlse/channel.h"
 #include "kernel/mlse/noise_learner.h"
-#include "kernel/mlse/stream_window.h"
 #include "kernel/mlse/trellis.h"
 
 namespace gr::adapteq::kernel {
 
-inline constexpr int least_training_per_tap = 4;
-
 /// How many symbols a state holds, in white and in coloured noise.
 struct trellis_plan {
     int channel_length, state_symbols, state_symbols_with_colour;
+
+    /// How far the channel's first tap may lie from its symbol, either way.
+    int most_lag() const { return std::max(channel_length - 1, 5); }
+    /// The steps that the search runs ahead of a decision.
+    int depth() const { return (5 * channel_length + 31) / 32 * 32; }
+    int delay() const { return most_lag() + depth() + 32; }
 };
 
 /*!
- * Runs the search block by block, and learns from its decisions.
+ * Searches for the likeliest symbols block by block, and learns from its decisions.
  *
- * All work happens at fixed counts of samples after a training, never at the end of a call.
+ * The control sees the samples as the outputs, and the signal of the best path as their target.
+ * Inside, symbols and channel have unit power.
  */
 template <class T>
-class sequence_detector
+class sequence_detector : public learner<T>
 {
 public:
-    sequence_detector(const std::vector<T>& constellation, trellis_plan plan);
+    sequence_detector(const alphabet<T>& largest, trellis_plan plan);
 
-    int delay() const { return block + d_depth + d_shape.most_lag; }
-    int bits_per_symbol() const { return d_alphabet.bits_per_symbol(); }
+    /// The control follows the carrier even when these are off.
+    bool learns_from_known = true, learns_from_data = true;
+
     std::vector<T> channel() const;
     noise_summary noise() const;
 
-    void forget();
-    void set_learning(bool from_training, bool from_decisions)
-    {
-        d_learns_from_training = from_training;
-        d_learns_from_decisions = from_decisions;
-    }
+    void run(const task<T>& work) override;
+    void conclude(symbol_range block) override;
+    void replay(symbol_range range) override;
+    std::optional<fitted<T>> fit(symbol_range window, bool must, float nats) override;
+    void learn(symbol_range block, const lesson<T>& facts) override;
+    bool is_young() const override { return d_channel.is_young(); }
 
-    /// Takes span.count samples, and writes as many items to each output that is not null.
-    void take(const T* samples, const symbol_span<T>& span, T* symbols, float* soft_bits,
-              link_state* states);
+    void restart_blind_taps() override {}
+    void swap_taps() override;
+    void copy_blind_taps() override {}
+    void accept_taps() override;
 
 private:
-    static constexpr int block = noise_fit<T>::block;
-    static constexpr int carrier_block = is_complex<T> ? carrier_follower<T>::block : block;
-    /// The most known symbols that one fit uses; a carrier is steady over fewer.
-    static constexpr int fit_span = is_complex<T> ? 256 : 1024;
-    static constexpr int most_taps = 32;
-    static constexpr int blocks_between_level_checks = 8;
+    static constexpr int block = channel_model<T>::block;
 
-    void store(const T* samples, const symbol_span<T>& span);
-    void set_known(int64_t k, T symbol);
-    int64_t next_event() const;
+    T point(int64_t k, int digit) const;
+    void set_channel(channel_model<T> channel);
+    void fill_rows(robust_fit<T>& result, symbol_range window, int first_lag, float scale,
+                   float limit);
+    int best_lag(const robust_fit<T>& wide, int first_lag) const;
 
-    // These are in acquisition.cc.
-    void learn_from_known();
-    void start_without_training();
-    bool is_still_valid(const channel_fit<T>& fit, int count);
-    void adopt(const channel_fit<T>& fit);
-    void start_after_known(int count);
-    void check_level();
+    void condition(symbol_range range);
+    void start_trellis(int64_t first);
+    float advance(const T* samples, int count);
+    void resume_search(int64_t end);
+    void compare(symbol_range range);
+    void trace(int count);
+    void look_up(int64_t first, int count, const uint8_t* digits, T* points) const;
+    void decide(int64_t end);
+    void find_residuals(int64_t first, T* residuals) const;
 
-    void restart_search();
-    void run_block();
-    void learn_from_block(int64_t first);
-    float search(int count);
-    void align(int count);
-    void follow_carrier();
-    void decide(int count);
-    void decide_all();
-    bool is_complete(int64_t first);
-    bool is_informative(int64_t first);
-    void subtract_signal(int64_t first, int count, const uint8_t* indices, T* points, T* residuals);
-
-    const alphabet<T> d_alphabet;
-    const float d_symbol_scale;
-    const std::vector<T> d_unit_points;
-    const float d_unit_distance; ///< the least between two of those points
+    const alphabet<T>& d_largest;
     const trellis_plan d_plan;
-    const channel_shape d_shape;
-    const int d_depth; ///< steps that the search runs ahead of a decision
+    const int d_bits, d_lead; ///< the lead is from a step to its output
+    const float d_unit;       ///< brings symbols to unit power
 
-    stream_window<T> d_window;
-    trellis<T> d_trellis;
-    channel_tracker<T> d_channel;
+    history<link_state> d_states;
+    history<const alphabet<T>*> d_points; ///< with the scramblers, what a step's digits stand for
+    history<int> d_bit_scrambler;
+    history<T> d_steady;  ///< the samples as the trellis takes them; NaN if missing
+    history<T> d_symbols; ///< known or finally decided
+    history<float> d_soft_bits;
+    bool d_wants_soft_bits = false;
+
+    channel_model<T> d_channel, d_other_channel;
     noise_learner<T> d_noise;
-    carrier_follower<T> d_carrier;
+    float d_level = 0; ///< of the samples against the model's; 0 until it is known
+
+    trellis<T> d_trellis;
     std::vector<uint8_t> d_path;
-    bool d_learns_from_training = true, d_learns_from_decisions = true, d_wants_soft_bits = false;
+    int64_t d_searched = 0, d_decided = 0;
+    int64_t d_fixed = 0;        ///< the trellis takes earlier symbols as given
+    int64_t d_regular_from = 0; ///< from here on, steps are unscrambled data of one constellation
+    bool d_is_stale = true;     ///< the trellis has been used for something else
+    bool d_has_means = false;   ///< it has the signals of regular steps
+    float d_cost = 0;           ///< of the last block
 
-    bool d_has_channel = false;
-    int d_lag = 0;
-    float d_gain = 1;
-
-    int64_t d_taken = 0, d_searched = 0, d_decided = 0;
-    int d_blocks_unchecked = 0;
-    int64_t d_known_run = 0; ///< known symbols in a row, up to the last sample
-                             /// What training symbols outside the constellation add to the samples
-                             /// around the training's end.
-    std::vector<T> d_overhang;
-    int64_t d_overhang_start = 0;
+    int64_t d_learnt = 0, d_taught = 0, d_misleading = 0;
 };
 
 } // namespace gr::adapteq::kernel

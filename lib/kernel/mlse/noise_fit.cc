@@ -222,7 +222,7 @@ noise_fit<T> fit_noise(const std::vector<T>& residuals)
     std::vector<float> powers;
     for (size_t i = 0; i < residuals.size(); i += stride)
         powers.push_back(power_of(residuals[i]));
-    const float median_power = std::max(median_of(powers), least_noise_power);
+    const float median_power = std::max(quantile(powers, 0.5f), least_noise_power);
 
     // Snaps that ring: all of the noise enters the prediction and the level.
     candidate<T> ringing(residuals, median_power), steady = ringing;

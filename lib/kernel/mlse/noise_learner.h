@@ -14,7 +14,8 @@ class noise_learner
 public:
     static constexpr int block = noise_fit<T>::block;
 
-    noise_learner() { d_history.reserve(2 * memory + block); }
+    /// Until the first fit, the noise is taken to be white and 13 dB down.
+    noise_learner() { d_fit.model.density = fit_density({0.05f}, num_parts<T>, false); }
 
     const noise_model<T>& model() const { return d_fit.model; }
     float median_power() const { return d_fit.median_power; }

@@ -8,39 +8,13 @@ namespace {
 
 int bits_for(size_t count) { return std::ceil(std::log2(count)); }
 
-template <class T>
-float part_of(T value, int part)
-{
-    return part == 0 ? std::real(value) : std::imag(value);
-}
-
 } // namespace
 
 template <class T>
-void survivor_filters<T>::set_taps(const T* values, int count)
+trellis<T>::trellis(int num_points, int most_state_symbols, int rows) : d_num_points(num_points)
 {
-    length = (count + lanes - 1) / lanes * lanes;
-    for (int part = 0; part < num_parts<T>; ++part) {
-        taps[part].assign(length, 0);
-        for (int i = 0; i < count; ++i)
-            taps[part][i] = part_of(values[i], part);
-    }
-}
-
-template <class T>
-void survivor_filters<T>::clear(int survivors)
-{
-    sums.assign(survivors * num_parts<T> * stride(), 0);
-    next_sums = sums;
-}
-
-template <class T>
-trellis<T>::trellis(const std::vector<T>& points, int most_state_symbols, int rows)
-    : d_num_points(points.size())
-{
-    const int bits = d_data.symbol_bits = bits_for(points.size());
-    d_data.points = points;
-    d_data.points.resize(1 << bits, points[0]);
+    const int bits = d_data.symbol_bits = bits_for(num_points);
+    d_data.points.resize(1 << bits);
     d_data.row_mask = (1 << bits_for(rows)) - 1;
     d_data.chosen_origin.resize((d_data.row_mask + 1) << (bits * most_state_symbols));
     d_data.branch_cost.resize(d_data.chosen_origin.size() << bits);
@@ -48,8 +22,7 @@ trellis<T>::trellis(const std::vector<T>& points, int most_state_symbols, int ro
 }
 
 template <class T>
-void trellis<T>::restart(int state_symbols, const std::vector<T>& channel,
-                         const noise_model<T>& noise)
+void trellis<T>::restart(int state_symbols, int channel_length, const noise_model<T>& noise)
 {
     trellis_data<T>& data = d_data;
     d_state_symbols = state_symbols;
@@ -60,36 +33,15 @@ void trellis<T>::restart(int state_symbols, const std::vector<T>& channel,
     data.mean.resize(num_parts<T> * data.origin.size());
 
     data.noise = noise;
+    data.predictor.restart(noise.predictor.size(), states);
     data.predictor.set_taps(noise.predictor.data(), noise.predictor.size());
-    set_channel(channel);
-    data.predictor.clear(states);
-    data.feedback.clear(states);
+    data.feedback.restart(std::max(channel_length - state_symbols - 1, 0), states);
 
     data.survivors.assign(field::count * states, 0);
     std::fill_n(data.values(field::inverse_level), states, 1 / noise.lowest_level());
     data.next_survivors = data.survivors;
     for (auto* scratch : {&d_regret, &d_earlier_regret, &d_winner})
         scratch->resize(states);
-}
-
-template <class T>
-void trellis<T>::set_channel(const std::vector<T>& channel)
-{
-    const int length = channel.size(), in_branch = std::min(length, d_state_symbols + 1);
-    for (int part = 0; part < num_parts<T>; ++part) {
-        float* mean = &d_data.mean[part * d_data.origin.size()];
-        mean[0] = 0;
-        for (int i = 0; i <= d_state_symbols; ++i) {
-            const int filled = 1 << (i * d_data.symbol_bits);
-            const T tap = i < length ? channel[i] : T(0);
-            for (int digit = d_data.points.size() - 1; digit >= 0; --digit) {
-                const float term = part_of(product(tap, d_data.points[digit]), part);
-                for (int lower = 0; lower < filled; ++lower)
-                    mean[digit * filled + lower] = mean[lower] + term;
-            }
-        }
-    }
-    d_data.feedback.set_taps(channel.data() + in_branch, length - in_branch);
 }
 
 template <class T>
@@ -113,24 +65,12 @@ float trellis<T>::advance(const T* samples, int count)
 }
 
 template <class T>
-void trellis<T>::advance_known(T sample, int symbol)
-{
-    std::fill_n(d_data.values(field::impulse_cost), d_data.num_states, forbidden_cost);
-    advance_trellis(d_data, &sample, 1);
-    for (int state = 0; state < d_data.num_states; ++state)
-        if (symbol_of(state) != symbol)
-            d_data.values(field::cost)[state] = d_data.values(field::entry_cost)[state] =
-                forbidden_cost;
-    remove_least_cost();
-}
-
-template <class T>
 void trellis<T>::trace(int count, uint8_t* __restrict symbols) const
 {
     const float* cost = d_data.survivors.data();
     int state = std::find(cost, cost + d_data.num_states - 1, 0.0f) - cost;
     for (int back = 1; back <= count; ++back) {
-        symbols[count - back] = symbol_of(state);
+        symbols[count - back] = state & ((1 << d_data.symbol_bits) - 1);
         const unsigned row = (d_data.row - back) & d_data.row_mask;
         state = (d_data.chosen_origin.data() + row * d_data.num_states)[state];
     }

@@ -2,32 +2,27 @@
 // The sequence detector's inner loop, with one state to a vector lane.
 #include "kernel/mlse/trellis.h"
 
-#include <cmath>
+#include "kernel/core/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/mlse/trellis_step.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "kernel/core/numbers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
-
-using state_lanes = hn::CappedTag<float, max_lanes>;
-using state_vector = hn::Vec<state_lanes>;
-
-HWY_INLINE state_vector splat(float value) { return hn::Set(state_lanes(), value); }
 
 /// offset + factor * rough_log(x)
-HWY_INLINE state_vector add_scaled_log(state_vector offset, float factor, state_vector x)
+HWY_INLINE reals add_scaled_log(reals offset, float factor, reals x)
 {
-    const state_lanes d;
-    const hn::RebindToSigned<state_lanes> di;
+    const tag d;
+    const hn::RebindToSigned<tag> di;
     const auto bits = hn::Sub(hn::BitCast(di, x), hn::Set(di, bits_of_one));
     const auto fraction = hn::ConvertTo(d, hn::And(bits, hn::Set(di, mantissa_mask)));
     const float scale = factor * ln_2 * 0x1p-23f, bow = scale * log_bow;
-    const auto bend = hn::NegMulAdd(fraction, splat(bow * 0x1p-23f), splat(bow));
-    return hn::MulAdd(fraction, bend, hn::MulAdd(hn::ConvertTo(d, bits), splat(scale), offset));
+    const auto bend = hn::NegMulAdd(fraction, all(bow * 0x1p-23f), all(bow));
+    return hn::MulAdd(fraction, bend, hn::MulAdd(hn::ConvertTo(d, bits), all(scale), offset));
 }
 
 /// Gives each survivor its origin's filter, moved on by one input, and adds the filter's output
@@ -36,34 +31,18 @@ template <class T, class Input>
 HWY_INLINE void inherit_filters(survivor_filters<T>& filters, const int32_t* origins, int states,
                                 float* __restrict expected, Input input_of)
 {
-    const hn::CappedTag<float, survivor_filters<T>::lanes> d;
-    const int length = filters.length, stride = filters.stride(), size = num_parts<T> * stride;
-    const int lanes = hn::Lanes(d);
-    const float* taps_real = filters.taps.front().data();
-    const float* taps_imag = filters.taps.back().data();
-    const float* sums = filters.sums.data();
-    float* to = filters.next_sums.data();
-    for (int state = 0; state < states; ++state, to += size) {
-        const float* from = sums + origins[state] * size;
-        const T input = input_of(state, from_parts<T>(from[0], from[size - stride]));
-        const auto real = hn::Set(d, std::real(input)), imag = hn::Set(d, std::imag(input));
-        auto sum = hn::Zero(d), sum_imag = sum;
+    const int stride = filters.stride(), size = num_parts<T> * stride;
+    const planar_view<T> taps = filters.taps.at(0);
+    planar_view<T> to{filters.next_sums.data(), size_t(stride)};
+    for (int state = 0; state < states; ++state, to = to + size) {
+        const planar_view<T> from{filters.sums.data() + origins[state] * size, size_t(stride)};
+        const numbers<T> input = all(input_of(state, from[0]));
+        numbers<T> sum = all(T());
 #pragma GCC unroll 4
-        for (int i = length - lanes; i >= 0; i -= lanes) {
-            const auto tap = hn::Load(d, taps_real + i);
-            sum = hn::MulAdd(tap, real, hn::LoadU(d, from + i + 1));
-            if constexpr (is_complex<T>) {
-                const auto tap_imag = hn::Load(d, taps_imag + i);
-                sum = hn::NegMulAdd(tap_imag, imag, sum);
-                sum_imag = hn::MulAdd(tap, imag, hn::LoadU(d, from + stride + i + 1));
-                sum_imag = hn::MulAdd(tap_imag, real, sum_imag);
-                hn::Store(sum_imag, d, to + stride + i);
-            }
-            hn::Store(sum, d, to + i);
-        }
-        expected[state] += hn::GetLane(sum);
-        if constexpr (is_complex<T>)
-            expected[states + state] += hn::GetLane(sum_imag);
+        for (int i = filters.length() - lanes; i >= 0; i -= lanes)
+            store(sum = plus_product(load(from + (i + 1)), load(taps + i), input), to + i);
+        const planar_view<T> sums{expected, size_t(states)};
+        sums.set(state, sums[state] + first_lane(sum));
     }
     filters.sums.swap(filters.next_sums);
 }
@@ -74,11 +53,11 @@ HWY_INLINE void inherit_memory(trellis_data<T>& data, const int32_t* origins, fl
     const int states = data.num_states;
     float* expected = next + field::expected * states;
     const float *real = next + field::innovation * states, *imag = real + states;
-    if (data.predictor.length > 0)
+    if (data.predictor.length() > 0)
         inherit_filters(data.predictor, origins, states, expected, [=](int state, T predicted) {
             return predicted + from_parts<T>(real[state], imag[state]);
         });
-    if (data.feedback.length > 0) {
+    if (data.feedback.length() > 0) {
         const int oldest_digit = hwy::Num0BitsBelowLS1Bit_Nonzero32(states) - data.symbol_bits;
         inherit_filters(data.feedback, origins, states, expected,
                         [&](int state, T) { return data.points[origins[state] >> oldest_digit]; });
@@ -101,33 +80,32 @@ struct entry_costs {
 
 /// Updates what one vector of survivors knows of the noise, from the branches that won.
 template <class T>
-HWY_INLINE void remember_noise(const noise_model<T>& noise, const entry_costs& entry,
-                               state_vector cost, state_vector real, state_vector imag,
-                               state_vector inverse_level, state_vector impulse_margin, float* next,
-                               int states)
+HWY_INLINE void remember_noise(const noise_model<T>& noise, const entry_costs& entry, reals cost,
+                               reals real, reals imag, reals inverse_level, reals impulse_margin,
+                               float* next, int states)
 {
-    const state_lanes d;
-    const auto store = [=](state_vector value, int row)
+    const tag d;
+    const auto store = [=](reals value, int row)
                            HWY_ATTR { hn::Store(value, d, next + row * states); };
     const auto is_impulse = hn::Lt(impulse_margin, hn::Zero(d));
     const auto after = [&](const float* costs) HWY_ATTR {
-        return hn::IfThenElse(is_impulse, splat(costs[1]), splat(costs[0]));
+        return hn::IfThenElse(is_impulse, all(costs[1]), all(costs[0]));
     };
 
-    const auto level = hn::Div(splat(1), inverse_level);
+    const auto level = hn::Div(all(1.0f), inverse_level);
     auto power = hn::MulAdd(imag, imag, hn::Mul(real, real));
     if (!hn::AllFalse(d, is_impulse)) {
-        const auto limit = hn::Mul(level, splat(noise.remembered_impulse_power()));
+        const auto limit = hn::Mul(level, all(noise.remembered_impulse_power()));
         const auto kept = hn::IfThenElse(is_impulse, hn::Min(power, limit), power);
-        const auto share = hn::Sqrt(hn::Div(kept, hn::Max(power, splat(1e-20f))));
+        const auto share = hn::Sqrt(hn::Div(kept, hn::Max(power, all(1e-20f))));
         real = hn::Mul(real, share);
         imag = hn::Mul(imag, share);
         power = kept;
     }
     const auto next_level =
-        hn::MulAdd(level, splat(noise.level_decay),
-                   hn::MulAdd(power, splat(noise.level_gain), splat(noise.level_base)));
-    store(hn::Div(splat(1), next_level), field::inverse_level);
+        hn::MulAdd(level, all(noise.level_decay),
+                   hn::MulAdd(power, all(noise.level_gain), all(noise.level_base)));
+    store(hn::Div(all(1.0f), next_level), field::inverse_level);
     store(add_scaled_log(hn::Add(cost, after(entry.background)), num_parts<T> / 2.0f, next_level),
           field::entry_cost);
     store(after(entry.impulse_extra), field::impulse_cost);
@@ -142,9 +120,8 @@ HWY_INLINE void remember_noise(const noise_model<T>& noise, const entry_costs& e
 template <class T, bool has_memory, bool is_gaussian, bool is_4_by_16 = false>
 void advance(trellis_data<T>& data, const T* samples, int count)
 {
-    const state_lanes d;
-    const hn::RebindToSigned<state_lanes> di;
-    const int lanes = hn::Lanes(d);
+    const tag d;
+    const hn::RebindToSigned<tag> di;
     const int states = is_4_by_16 ? 16 : data.num_states, bits = is_4_by_16 ? 2 : data.symbol_bits;
     const int branches = states << bits;
     const noise_density density = data.noise.density;
@@ -158,13 +135,13 @@ void advance(trellis_data<T>& data, const T* samples, int count)
     for (unsigned row = data.row, end = row + count; row != end; ++row, ++samples) {
         const bool present = !std::isnan(std::real(*samples));
         const T sample = present ? *samples : T(0);
-        const auto presence = splat(present);
+        const auto presence = all(float(present));
         const float* means = data.mean.data();
         int32_t* chosen = chosen_rows + (row & row_mask) * states;
         float* kept = cost_rows + size_t(row & cost_row_mask) * branches;
 
         for (int state = 0; state < states; state += lanes) {
-            auto best = splat(HUGE_VALF);
+            auto best = all(HUGE_VALF);
             auto best_origin = hn::Zero(di);
             auto best_real = hn::Zero(d), best_imag = best_real;
             auto best_margin = best_real, best_inverse_level = best_real;
@@ -172,8 +149,9 @@ void advance(trellis_data<T>& data, const T* samples, int count)
                 const int branch = oldest * states + state;
                 // The origins of one vector of states lie within one vector.
                 const auto origin = hn::Load(di, origin_of + branch);
-                const float* first = now + ((branch >> bits) & -lanes);
-                const auto within = hn::IndicesFromVec(d, hn::And(origin, hn::Set(di, lanes - 1)));
+                const float* first = now + ((branch >> bits) & -int(lanes));
+                const auto within =
+                    hn::IndicesFromVec(d, hn::And(origin, hn::Set(di, int(lanes) - 1)));
                 const auto of_origin = [&](int field) HWY_ATTR {
                     return hn::TableLookupLanes(hn::Load(d, first + field * states), within);
                 };
@@ -181,7 +159,7 @@ void advance(trellis_data<T>& data, const T* samples, int count)
                     auto mean = hn::Load(d, means + part * branches + branch);
                     if constexpr (has_memory)
                         mean = hn::Add(mean, of_origin(field::expected + part));
-                    return hn::NegMulAdd(mean, presence, splat(got));
+                    return hn::NegMulAdd(mean, presence, all(got));
                 };
 
                 const auto real = error_of(0, std::real(sample));
@@ -190,19 +168,19 @@ void advance(trellis_data<T>& data, const T* samples, int count)
                     imag = error_of(1, std::imag(sample));
                     power = hn::MulAdd(imag, imag, power);
                 }
-                auto background = splat(entry.background[0]), inverse_level = splat(1);
-                auto impulse = splat(entry.background[0] + entry.impulse_extra[0]);
+                auto background = all(entry.background[0]), inverse_level = all(1.0f);
+                auto impulse = all(entry.background[0] + entry.impulse_extra[0]);
                 if constexpr (has_memory) {
                     inverse_level = of_origin(field::inverse_level);
                     power = hn::Mul(power, inverse_level);
                     background = hn::Zero(d);
                     impulse = of_origin(field::impulse_cost);
                 }
-                impulse = hn::MulAdd(power, splat(density.impulse_slope), impulse);
-                const auto sharpness = splat(density.sharpness);
+                impulse = hn::MulAdd(power, all(density.impulse_slope), impulse);
+                const auto sharpness = all(density.sharpness);
                 background = is_gaussian ? hn::MulAdd(power, sharpness, background)
                                          : add_scaled_log(background, density.tail,
-                                                          hn::MulAdd(power, sharpness, splat(1)));
+                                                          hn::MulAdd(power, sharpness, all(1.0f)));
                 const auto cost = hn::Add(of_origin(has_memory ? field::entry_cost : field::cost),
                                           hn::Min(background, impulse));
                 hn::Store(cost, d, kept + branch);
@@ -236,7 +214,7 @@ template <class T>
 void advance_any(trellis_data<T>& data, const T* samples, int count)
 {
     const bool is_gaussian = data.noise.density.is_gaussian();
-    if (data.noise.has_memory() || data.feedback.length > 0)
+    if (data.noise.has_memory() || data.feedback.length() > 0)
         (is_gaussian ? advance<T, true, true> : advance<T, true, false>)(data, samples, count);
     else if (data.num_states == 16 && data.symbol_bits == 2)
         (is_gaussian ? advance<T, false, true, true>
@@ -244,17 +222,7 @@ void advance_any(trellis_data<T>& data, const T* samples, int count)
     else
         (is_gaussian ? advance<T, false, true> : advance<T, false, false>)(data, samples, count);
 }
-
-void advance_real(trellis_data<float>& data, const float* samples, int count)
-{
-    advance_any(data, samples, count);
-}
-
-void advance_complex(trellis_data<std::complex<float>>& data, const std::complex<float>* samples,
-                     int count)
-{
-    advance_any(data, samples, count);
-}
+ADAPTEQ_INSTANTIATE(advance_any);
 
 } // namespace gr::adapteq::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -262,16 +230,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gr::adapteq::kernel {
 
-HWY_EXPORT(advance_real);
-HWY_EXPORT(advance_complex);
+ADAPTEQ_EXPORT(advance_any)
 
 template <class T>
 void advance_trellis(trellis_data<T>& data, const T* samples, int count)
 {
-    if constexpr (is_complex<T>)
-        HWY_DYNAMIC_DISPATCH(advance_complex)(data, samples, count);
-    else
-        HWY_DYNAMIC_DISPATCH(advance_real)(data, samples, count);
+    dispatch_advance_any<T>()(data, samples, count);
 }
 
 template void advance_trellis(trellis_data<float>&, const float*, int);

@@ -20,21 +20,35 @@ public:
     static constexpr int max_bits = 8;
     using bit_values = std::array<float, max_bits>;
 
+    /// `places` are the points' indices in the list that the network was trained with.
     template <class T>
-    explicit neural_code(const alphabet<T>& points)
-        : d_bits(points.bits_per_symbol()), d_points(size_t(1) << d_bits, unused)
+    explicit neural_code(const alphabet<T>& points, std::vector<int> places = {})
+        : d_bits(points.bits_per_symbol()), d_points(size_t(1) << d_bits, unused),
+          d_places(std::move(places))
     {
+        for (int i = d_places.size(); i < points.size(); ++i)
+            d_places.push_back(i);
         const auto& grid = points.as_grid();
         const bool is_gray = grid && width(grid->real) + width(grid->imag) == d_bits;
         for (int i = 0; i < points.size(); ++i) {
             const T point = points.points()[i];
-            d_words.push_back(!is_gray ? i
+            d_words.push_back(!is_gray ? d_places[i]
                                        : gray(grid->imag, std::imag(point)) << width(grid->real) |
                                              gray(grid->real, std::real(point)));
             d_points[d_words[i]] = i;
         }
     }
 
+    template <class T>
+    std::vector<T> in_order(const alphabet<T>& points) const
+    {
+        std::vector<T> list(points.size());
+        for (int i = 0; i < points.size(); ++i)
+            list[d_places[i]] = points.points()[i];
+        return list;
+    }
+
+    int bits() const { return d_bits; }
     int word(int point) const { return d_words[point]; }
 
     int likeliest_point(const bit_values& logits) const
@@ -89,7 +103,7 @@ private:
     }
 
     int d_bits;
-    std::vector<int> d_points, d_words;
+    std::vector<int> d_points, d_places, d_words;
 };
 
 } // namespace gr::adapteq::kernel

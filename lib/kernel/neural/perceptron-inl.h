@@ -7,64 +7,58 @@
 #define ADAPTEQ_PERCEPTRON_INL_H
 #endif
 
-#include "kernel/core/exp-inl.h"
-#include "kernel/neural/state.h"
+#include "kernel/core/numbers-inl.h"
+#include "kernel/neural/network.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gr::adapteq::kernel::HWY_NAMESPACE {
 
-// Four vectors at a time hide the latency of each sum, and must fit the padding.
-using unit_tag = hn::CappedTag<float, perceptron::padding / 4>;
-using unit_vector = hn::Vec<unit_tag>;
+// Four vectors at a time hide the latency of each sum.
+static_assert(4 * max_lanes == perceptron::padding);
 using bit_values = neural_code::bit_values;
 
-HWY_INLINE unit_vector sigmoid(unit_vector x)
+HWY_INLINE reals sigmoid(reals x)
 {
-    const unit_tag d;
-    const auto one = hn::Set(d, 1.0f);
-    const auto exponent = hn::Min(hn::Mul(x, hn::Set(d, -1.44269504f)), hn::Set(d, 60.0f));
-    return hn::Div(one, hn::Add(one, times_exp2(d, one, exponent)));
+    const auto one = all(1.0f);
+    const auto exponent = hn::Min(hn::Mul(x, all(-1.44269504f)), all(60.0f));
+    return hn::Div(one, hn::Add(one, times_exp2(tag(), one, exponent)));
 }
 
 /// Exactly 0 at 0, which keeps the padding units silent.
-HWY_INLINE unit_vector tanh(unit_vector x)
+HWY_INLINE reals tanh(reals x)
 {
-    const unit_tag d;
-    const auto one = hn::Set(d, 1.0f);
-    const auto decay = times_exp2(d, one, hn::Mul(hn::Abs(x), hn::Set(d, -2.88539008f)));
+    const auto one = all(1.0f);
+    const auto decay = times_exp2(tag(), one, hn::Mul(hn::Abs(x), all(-2.88539008f)));
     const auto size = hn::Div(hn::ZeroIfNegative(hn::Sub(one, decay)), hn::Add(one, decay));
     return hn::CopySignToAbs(size, x);
 }
 
-HWY_INLINE float total(unit_vector v) { return hn::GetLane(hn::SumOfLanes(unit_tag(), v)); }
-
 /// Computes the logits from the features, leaving out those before `first_input`.
 HWY_INLINE void forward(perceptron& net, size_t first_input)
 {
-    const unit_tag d;
-    const size_t lanes = hn::Lanes(d), stride = net.stride;
+    const size_t stride = net.stride;
     const float* const features = net.features.data();
     float* const activations = net.activations.data();
     for (size_t unit = 0; unit < net.units; unit += 4 * lanes) {
-        auto a = hn::Zero(d), b = a, c = a, e = a;
+        auto a = all(0.0f), b = a, c = a, e = a;
         const float* row = net.hidden.data() + first_input * stride + unit;
         for (size_t i = first_input; i < net.inputs; ++i, row += stride) {
-            const auto feature = hn::Set(d, features[i]);
-            a = hn::MulAdd(feature, hn::LoadU(d, row), a);
-            b = hn::MulAdd(feature, hn::LoadU(d, row + lanes), b);
-            c = hn::MulAdd(feature, hn::LoadU(d, row + 2 * lanes), c);
-            e = hn::MulAdd(feature, hn::LoadU(d, row + 3 * lanes), e);
+            const auto feature = all(features[i]);
+            a = hn::MulAdd(feature, load(row), a);
+            b = hn::MulAdd(feature, load(row + lanes), b);
+            c = hn::MulAdd(feature, load(row + 2 * lanes), c);
+            e = hn::MulAdd(feature, load(row + 3 * lanes), e);
         }
-        hn::StoreU(tanh(a), d, activations + unit);
-        hn::StoreU(tanh(b), d, activations + unit + lanes);
-        hn::StoreU(tanh(c), d, activations + unit + 2 * lanes);
-        hn::StoreU(tanh(e), d, activations + unit + 3 * lanes);
+        store(tanh(a), activations + unit);
+        store(tanh(b), activations + unit + lanes);
+        store(tanh(c), activations + unit + 2 * lanes);
+        store(tanh(e), activations + unit + 3 * lanes);
     }
     for (size_t bit = 0; bit < net.bits; ++bit) {
         const float* const row = net.output.data() + bit * stride;
-        auto sum = hn::Zero(d);
+        auto sum = all(0.0f);
         for (size_t unit = 0; unit < net.units; unit += lanes)
-            sum = hn::MulAdd(hn::LoadU(d, row + unit), hn::LoadU(d, activations + unit), sum);
+            sum = hn::MulAdd(load(row + unit), load(activations + unit), sum);
         net.logits[bit] = total(sum) + net.output_bias[bit];
     }
 }
@@ -72,11 +66,10 @@ HWY_INLINE void forward(perceptron& net, size_t first_input)
 /// Returns t - sigmoid(scale * logit) for each bit t of `word`.
 HWY_INLINE bit_values output_errors(const perceptron& net, int word, float scale)
 {
-    const unit_tag d;
     bit_values errors{};
-    for (size_t bit = 0; bit < net.bits; bit += hn::Lanes(d)) {
-        const auto logits = hn::Mul(hn::LoadU(d, &net.logits[bit]), hn::Set(d, scale));
-        hn::StoreU(sigmoid(logits), d, &errors[bit]);
+    for (size_t bit = 0; bit < net.bits; bit += lanes) {
+        const auto logits = hn::Mul(load(&net.logits[bit]), all(scale));
+        store(sigmoid(logits), &errors[bit]);
     }
     for (size_t bit = 0; bit < net.bits; ++bit)
         errors[bit] = float(word >> (net.bits - 1 - bit) & 1) - errors[bit];
@@ -97,8 +90,7 @@ HWY_INLINE float output_delta(float error, int order)
 /// One step of gradient descent on the features of the last forward().
 HWY_INLINE void backward(perceptron& net, size_t first_input, int word, int order, float step)
 {
-    const unit_tag d;
-    const size_t lanes = hn::Lanes(d), stride = net.stride, bits = net.bits;
+    const size_t stride = net.stride, bits = net.bits;
     const size_t inputs = net.inputs, samples = net.samples;
     // Wide layers take smaller steps, so that the logits move as far as in a narrow one.
     const float output_share = std::min(1.0f, 32.0f / net.units);
@@ -113,19 +105,18 @@ HWY_INLINE void backward(perceptron& net, size_t first_input, int word, int orde
     float* const output = net.output.data();
     float* const hidden = net.hidden.data();
     const float* const activations = net.activations.data();
-    const auto add = [&](float* weights, unit_vector x, unit_vector y) HWY_ATTR {
-        hn::StoreU(hn::MulAdd(x, y, hn::LoadU(d, weights)), d, weights);
-    };
+    const auto add = [&](float* weights, reals x, reals y)
+                         HWY_ATTR { store(hn::MulAdd(x, y, load(weights)), weights); };
     const auto unit_delta = [&](size_t unit) HWY_ATTR __attribute__((always_inline))
     {
-        const auto activation = hn::LoadU(d, activations + unit);
-        auto sum = hn::Zero(d);
+        const auto activation = load(activations + unit);
+        auto sum = all(0.0f);
         for (size_t bit = 0; bit < bits; ++bit) {
             float* const weights = output + bit * stride + unit;
-            sum = hn::MulAdd(hn::Set(d, deltas[bit]), hn::LoadU(d, weights), sum);
-            add(weights, hn::Set(d, output_share * deltas[bit]), activation);
+            sum = hn::MulAdd(all(deltas[bit]), load(weights), sum);
+            add(weights, all(output_share * deltas[bit]), activation);
         }
-        return hn::Mul(sum, hn::NegMulAdd(activation, activation, hn::Set(d, 1.0f)));
+        return hn::Mul(sum, hn::NegMulAdd(activation, activation, all(1.0f)));
     };
 
     for (size_t unit = 0; unit < net.units; unit += 4 * lanes) {
@@ -133,7 +124,7 @@ HWY_INLINE void backward(perceptron& net, size_t first_input, int word, int orde
         const auto c = unit_delta(unit + 2 * lanes), e = unit_delta(unit + 3 * lanes);
         float* row = hidden + first_input * stride + unit;
         for (size_t i = first_input; i < inputs; ++i, row += stride) {
-            const auto feature = hn::Set(d, features[i] * (i < samples ? sample_share : 1));
+            const auto feature = all(features[i] * (i < samples ? sample_share : 1));
             add(row, feature, a);
             add(row + lanes, feature, b);
             add(row + 2 * lanes, feature, c);

@@ -8,8 +8,8 @@ from .channel.filter import Channel as Channel
 from .channel.noise import NoiseSource as NoiseSource
 from .demapper.demapper import Demapper as Demapper
 from .iterative.kernel import IterativeKernel as IterativeKernel
-from .mlse.detector import SequenceDetector as SequenceDetector
-from .neural.equalizer import NeuralKernel as NeuralKernel
+from .mlse.kernel import SequenceDetector as SequenceDetector
+from .neural.kernel import NeuralKernel as NeuralKernel
 from .registry import Equalizer as Equalizer
 from .registry import register as register
 from .suppressor.repairer import Suppressor as Suppressor

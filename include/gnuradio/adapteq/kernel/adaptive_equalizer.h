@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/adapteq/kernel/symbol_kernel.h>
+#include <gnuradio/adapteq/kernel/controlled_kernel.h>
 
 #include <functional>
 #include <memory>
@@ -37,7 +37,7 @@ struct adaptive_settings {
 };
 
 template <class T>
-class supervisor;
+class rule_learner;
 
 /*!
  * A linear or decision-feedback equalizer with any of adaptive_rules().
@@ -46,11 +46,10 @@ class supervisor;
  * taps last. A refused argument throws std::invalid_argument and changes nothing.
  */
 template <class T>
-class ADAPTEQ_API adaptive_equalizer : public symbol_kernel<T>
+class ADAPTEQ_API adaptive_equalizer : public controlled_kernel<T>
 {
 public:
     explicit adaptive_equalizer(const adaptive_settings<T>& settings);
-    ~adaptive_equalizer() override;
 
     /// Those that the next output will use.
     std::vector<T> taps() const;
@@ -60,14 +59,11 @@ public:
     void set_kernel_size(std::optional<double> kernel_size);
 
     adaptive_settings<T> settings() const;
-    link_status status() const override;
-    std::vector<link_status> take_lock_changes() override;
 
     /// Where the first divergence is reported; standard error by default.
     void set_log(std::function<void(const std::string&)> log);
 
 private:
-    void push(const T* samples, size_t count) override;
     size_t produce(const symbol_span<T>& span, void* const* outputs) override;
     void forget() override;
     void retune(std::optional<double> adaptive_settings<T>::*field, std::optional<double> value);
@@ -75,7 +71,7 @@ private:
     adaptive_settings<T> d_settings;
     std::function<void(const std::string&)> d_log;
     bool d_divergence_reported = false;
-    std::unique_ptr<supervisor<T>> d_supervisor;
+    rule_learner<T>* d_filter = nullptr; ///< the control owns it
 };
 
 } // namespace gr::adapteq::kernel

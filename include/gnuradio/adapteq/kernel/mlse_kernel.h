@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/adapteq/kernel/symbol_kernel.h>
-
-#include <memory>
+#include <gnuradio/adapteq/kernel/controlled_kernel.h>
 
 namespace gr::adapteq::kernel {
 
@@ -34,25 +32,21 @@ class sequence_detector;
  * Its ports are "symbols", "soft_bits" and "state". Training symbols come out as they were given.
  */
 template <class T>
-class ADAPTEQ_API mlse_kernel : public symbol_kernel<T>
+class ADAPTEQ_API mlse_kernel : public controlled_kernel<T>
 {
 public:
     explicit mlse_kernel(const mlse_settings<T>& settings = {});
-    ~mlse_kernel() override;
 
     /// The channel's taps, earliest first; zeros before training.
     std::vector<T> channel() const;
     noise_summary noise() const;
 
 private:
-    mlse_kernel(const mlse_settings<T>& settings, std::unique_ptr<sequence_detector<T>> detector);
-
-    void push(const T* samples, size_t count) override;
     size_t produce(const symbol_span<T>& span, void* const* outputs) override;
     void forget() override;
 
-    const std::unique_ptr<sequence_detector<T>> d_detector;
-    const T* d_unread = nullptr;
+    const mlse_settings<T> d_settings;
+    sequence_detector<T>* d_detector = nullptr; ///< the control owns it
 };
 
 } // namespace gr::adapteq::kernel

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/adapteq/kernel/symbol_kernel.h>
+#include <gnuradio/adapteq/kernel/controlled_kernel.h>
 
-#include <memory>
 #include <optional>
 
 namespace gr::adapteq::kernel {
@@ -22,7 +21,9 @@ struct neural_settings {
 };
 
 template <class T>
-struct neural_state;
+class neural_learner;
+template <class T>
+struct neural_weights;
 
 /*!
  * An online multilayer perceptron with one sigmoid output for each bit of the symbol.
@@ -30,7 +31,7 @@ struct neural_state;
  * Its ports are the decided symbols, soft bits (ln P(1) / P(0)) and the link state.
  */
 template <class T>
-class ADAPTEQ_API neural_kernel : public symbol_kernel<T>
+class ADAPTEQ_API neural_kernel : public controlled_kernel<T>
 {
 public:
     explicit neural_kernel(const neural_settings<T>& settings = {});
@@ -45,22 +46,18 @@ public:
     void save_weights(const std::string& path = "") const;
     /// Refuses a file of another network shape, delay or constellation, and then changes nothing.
     void load_weights(const std::string& path);
-    const std::string& save_file() const { return d_save_file; }
+    const std::string& save_file() const { return d_settings.save_file; }
 
 private:
-    void push(const T* samples, size_t count) override;
     size_t produce(const symbol_span<T>& span, void* const* outputs) override;
     void forget() override;
-    /// Whether the last training met no signal, as after a false tag, and should be undone.
-    bool trained_on_noise() const;
+    neural_weights<T> weights() const;
+    void set_weights(const neural_weights<T>& weights);
 
-    const std::string d_save_file;
-    std::unique_ptr<neural_state<T>> d_state, d_initial_state, d_checkpoint;
-    std::optional<float> d_step_size;
-
-    /// Real and imaginary parts; the next output's newest sample is at d_newest.
-    std::vector<float> d_history[2];
-    size_t d_kept, d_filled = 0, d_newest = 0;
+    neural_settings<T> d_settings;
+    neural_learner<T>* d_learner = nullptr;             ///< the control owns it
+    std::unique_ptr<neural_weights<T>> d_first_weights; ///< those of weights_file
+    bool d_has_started = false;
 };
 
 } // namespace gr::adapteq::kernel

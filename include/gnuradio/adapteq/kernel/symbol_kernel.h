@@ -54,6 +54,9 @@ struct link_status {
     uint64_t divergences = 0;
     /// What only some equalizers know, by name.
     std::vector<std::pair<const char*, float>> measures{};
+    std::string state{};             ///< idle, fitting, following, searching or manual
+    float frequency = 0;             ///< the carrier's offset, in cycles a symbol
+    std::complex<float> dc_offset{}; ///< that is taken out of the samples
 
     /// Calls visit(name, value). The Python dictionary and the status message are made from this.
     template <class Visit>
@@ -65,6 +68,11 @@ struct link_status {
         visit("divergences", divergences);
         for (const auto& [name, value] : measures)
             visit(name, value);
+        if (state.empty())
+            return;
+        visit("state", state);
+        visit("frequency", frequency);
+        visit("dc_offset", dc_offset);
     }
 };
 

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..frame.symbol_kernel import Symbol, SymbolKernel
+from ...frames import Frame
+from .control import Control
+from .controlled_kernel import ControlledKernel
+from .rule_learner import RuleLearner
 from .rules import Rule
 from .settings import Settings
-from .supervisor import Supervisor, finite
 
 
-class AdaptiveEqualizer(SymbolKernel):
+class AdaptiveEqualizer(ControlledKernel):
     """A linear or decision-feedback equalizer with any `Rule`; the arguments are the blocks'."""
 
     def __init__(
@@ -31,15 +33,14 @@ class AdaptiveEqualizer(SymbolKernel):
         num_feedback_taps: int = 0,
         track_carrier: bool | None = None,
         window: int | None = None,
+        frame: Frame | None = None,
     ):
         link = (sps, constellation, training_sequence, training_start_tag, adapt_after_training)
-        super().__init__(is_complex, *link)
+        super().__init__(is_complex, *link, frame)
         self._settings = Settings(
             rule=rule,
             is_complex=is_complex,
-            alphabet=self.alphabet,
             sps=self.sps(),
-            adapt_after_training=adapt_after_training,
             num_taps=num_taps,
             num_feedback_taps=num_feedback_taps,
             delay=delay,
@@ -59,22 +60,20 @@ class AdaptiveEqualizer(SymbolKernel):
         }
         self.reset()
 
-    def push(self, sample: complex) -> None:
-        self._supervisor.history.push(sample)
-
-    def produce(self, symbol: Symbol) -> dict[str, Any]:
-        # Diverging taps overflow before they are reset.
-        with np.errstate(over="ignore", invalid="ignore"):
-            return self._supervisor.produce(symbol, self.adapts(symbol.state))
-
     def forget(self) -> None:
-        self._supervisor = Supervisor(self._settings)
+        self._filter = RuleLearner(self._settings)
+        self.control = Control(self._filter, self.layout)
+        if self._settings.initial_taps is not None:
+            self.control.trust_taps()
 
     def taps(self) -> np.ndarray:
-        return finite(self._supervisor.filter.next_taps())
+        return self._filter.read_taps(self.control.turn)
 
     def set_taps(self, taps: Any) -> None:
-        self._supervisor.set_taps(self._settings.checked_taps("taps", taps))
+        values = self._settings.checked_taps("taps", taps)
+        self.control.interrupt()
+        self._filter.write_taps(values)
+        self.control.trust_taps()
 
     def set_step_size(self, step_size: float | None) -> None:
         self._retune("step_size", step_size)
@@ -85,17 +84,8 @@ class AdaptiveEqualizer(SymbolKernel):
     def set_kernel_size(self, kernel_size: float | None) -> None:
         self._retune("kernel_size", kernel_size)
 
-    def status(self) -> dict[str, Any]:
-        lock = self._supervisor.lock
-        return {
-            "symbol": lock.symbol,
-            "locked": lock.locked,
-            "error_db": 10 * np.log10(max(lock.error, 1e-30)),
-            "divergences": lock.divergences,
-        }
-
     def _retune(self, name: str, value: float | None) -> None:
         self._settings.check_rate(name, value)
         if value != getattr(self._settings, name):
-            self._supervisor.interrupt()
+            self.control.interrupt()
             setattr(self._settings, name, value)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..dsp.trackers import correntropy_weight
+from ..dsp.robust_scale import correntropy_weight
 
 
 class Rule:
@@ -34,6 +34,18 @@ class Rule:
         if self.on_differences:
             return self.influence(np.subtract.outer(errors, errors), kernel_size).sum(axis=1)
         return self.influence(errors, kernel_size)
+
+    def pulls(self, errors: np.ndarray, usable: np.ndarray, size: float, window: int) -> np.ndarray:
+        """The self-tuned pull on each symbol of a block, with unit gain for small errors."""
+        if not self.has_kernel:
+            # Nothing else would keep an impulse that is too small for the screen from the taps.
+            usable = usable & (abs(errors) < 2 * size)
+        if not self.on_differences or window == 1:
+            return np.where(usable, self.influence(errors, size), 0)
+        reach, places = min(window, 8) - 1, np.arange(len(errors))
+        paired = np.outer(usable, usable) & (abs(np.subtract.outer(places, places)) <= reach)
+        pulls = self.influence(np.subtract.outer(errors, errors), size * np.sqrt(2))
+        return np.where(paired, pulls, 0).sum(axis=1) / (2 * reach)
 
 
 class Lms(Rule):

@@ -7,18 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..core.checks import MAX_TAPS, in_range, require, values_of, whole_number
-from ..dsp.alphabet import Alphabet
 from ..frame.symbol_kernel import State
 from .rules import Rule
 
-BLOCK = 16
-"""Symbols between two looks at the link, and between two self-tuned updates."""
-CALM_BLOCK = 32
-"""The same while a self-tuned link hardly changes."""
-LONG_BLOCK = 128
-"""The same under a given step, where nothing is urgent."""
-REHEARSAL = 256
-"""The training symbols that are kept to be learnt from again."""
 MAX_WINDOW = 64
 
 
@@ -26,9 +17,7 @@ MAX_WINDOW = 64
 class Settings:
     rule: Rule
     is_complex: bool
-    alphabet: Alphabet
     sps: int
-    adapt_after_training: bool
     num_taps: int
     num_feedback_taps: int
     delay: Any

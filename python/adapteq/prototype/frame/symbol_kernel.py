@@ -2,32 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from collections.abc import Iterator, Sequence
 from math import inf, nan
 from typing import Any
 
 import numpy as np
 
+from ...frames import Frame, frame_of
 from ..core.checks import MAX_SPS, require, values_of, whole_number
-from ..dsp.alphabet import Alphabet
-
-
-class State(IntEnum):
-    IDLE = 0
-    TRAINING = 1
-    TRACKING = 2
-
-
-@dataclass(frozen=True)
-class Symbol:
-    """What is known of the symbol that the next output learns from."""
-
-    state: State
-    starts: bool
-    known: complex = nan
-    known_left: float = 0
+from .layout import Layout
+from .layout import State as State
+from .layout import Symbol as Symbol
 
 
 class SymbolKernel(ABC):
@@ -50,12 +35,14 @@ class SymbolKernel(ABC):
         training_sequence: Any,
         training_start_tag: str,
         adapt_after_training: bool,
+        frame: Frame | None,
     ):
         self.is_complex = is_complex
         self.number: type = complex if is_complex else float
         self.samples_per_symbol = whole_number("sps", sps, 1, MAX_SPS)
-        self.alphabet = Alphabet(constellation, is_complex)
-        self.training_sequence = values_of("training_sequence", training_sequence, is_complex)
+        values_of("training_sequence", training_sequence, is_complex)
+        self.layout = Layout(frame_of(frame, training_sequence, constellation), is_complex)
+        self.alphabet = self.layout.largest
         self.training_start_tag = training_start_tag
         self.adapt_after_training = adapt_after_training
         self._adapt = True
@@ -90,8 +77,10 @@ class SymbolKernel(ABC):
 
     def reset(self) -> None:
         self._samples_taken = 0
-        self._starts = set() if self.training_start_tag else {self.training_lag}
-        self._last_start: int | None = None
+        waits = self.training_start_tag and self.layout.has_known
+        self._starts = set() if waits else {self.training_lag}
+        self._cursor: Iterator[Symbol] = iter(())
+        self._interrupted: Iterator[Symbol] = iter(())
         self._references: deque[complex] = deque(maxlen=self.training_lag + 1)
         self._reference_outputs = range(0)
         self.forget()
@@ -139,18 +128,26 @@ class SymbolKernel(ABC):
             self._reference_outputs = range(trained.start if unbroken else due, due + 1)
 
     def _symbol_of(self, output: int) -> Symbol:
-        starts = output in self._starts
-        if starts:
+        if starts := output in self._starts:
             self._starts.remove(output)
-            self._last_start = output
-        trained = self._reference_outputs
+            self._interrupted, self._cursor = self._cursor, self.layout.walk()
+        next(self._interrupted, None)
+        symbol, trained = (
+            next(self._cursor, Symbol(State.IDLE, self.alphabet)),
+            self._reference_outputs,
+        )
         if output in trained:
             starts |= output == trained.start
-            return Symbol(State.TRAINING, starts, self._references[0], inf)
-        if self._last_start is None:
-            after_reference = trained and output >= trained.stop
-            return Symbol(State.TRACKING if after_reference else State.IDLE, starts)
-        left = len(self.training_sequence) - (output - self._last_start)
-        if left > 0:
-            return Symbol(State.TRAINING, starts, self.training_sequence[-left], left)
-        return Symbol(State.TRACKING, starts)
+            return Symbol(State.TRAINING, symbol.points, starts, self._references[0], inf)
+        if symbol.state == State.IDLE and trained and output >= trained.stop:
+            return symbol._replace(state=State.TRACKING)
+        return symbol._replace(starts=starts)
+
+    def ignore_start(self) -> None:
+        """The latest start was false: the frame that it interrupted goes on."""
+        self._cursor, self._interrupted = self._interrupted, iter(())
+
+    def decision_ports(self) -> dict[str, tuple[type, tuple[int, ...]]]:
+        bits = self.alphabet.bits_per_symbol
+        soft_bits = (float, (bits,) if bits > 1 else ())
+        return {"symbols": (self.number, ()), "soft_bits": soft_bits, "state": (np.uint16, ())}

@@ -34,7 +34,13 @@ class IterativeKernel(SymbolKernel):
         adapt_after_training: bool = True,
     ):
         super().__init__(
-            is_complex, sps, constellation, None, training_start_tag, adapt_after_training
+            is_complex,
+            sps,
+            constellation,
+            training_sequence,
+            training_start_tag,
+            adapt_after_training,
+            frame,
         )
         self._frame = frame_of(frame, training_sequence, constellation)
         data = [part for part in self._frame.segments if isinstance(part, Data)]
@@ -64,7 +70,7 @@ class IterativeKernel(SymbolKernel):
         self._samples = deque([np.full(self._sensors, np.nan)] * past, past)
         self._slots = deque([Slot()] * (WINDOW + TAIL + 1), WINDOW + TAIL + 1)
         self._due: deque[Verdict] = deque([(0, UNKNOWN, False)] * DELAY)
-        self._cursor: Iterator[tuple[State, np.ndarray, float]] = iter(())
+        self._places: Iterator[tuple[State, np.ndarray, float]] = iter(())
         self._link: Receiver | None = None
         self._link_length, self._locked = 0, False
 
@@ -76,8 +82,8 @@ class IterativeKernel(SymbolKernel):
 
     def produce(self, symbol: Symbol) -> dict[str, Any]:
         if symbol.starts:
-            self._cursor = self._walk()
-        state, points, distance = next(self._cursor, (State.IDLE, np.zeros(0), 1))
+            self._places = self._walk()
+        state, points, distance = next(self._places, (State.IDLE, np.zeros(0), 1))
         if symbol.state == State.TRAINING and np.isfinite(symbol.known):  # from the reference
             state, points = State.TRAINING, np.array([symbol.known])
         points, spacing = (points - self._centre) * self._scale, (distance * self._scale) ** 2

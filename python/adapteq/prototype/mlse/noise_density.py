@@ -12,10 +12,6 @@ FORBIDDEN = 1e20
 LEAST_POWER = 1e-5
 
 
-def median_of(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) // 2])
-
-
 def rough_log(x: np.ndarray | float) -> np.ndarray:
     """Within 0.007 of log(x), from the exponent and the mantissa."""
     mantissa, exponent = np.frexp(x)

@@ -10,13 +10,13 @@ from math import inf, log1p
 
 import numpy as np
 
+from ..dsp.robust_scale import quantile
 from .noise_density import (
     FORBIDDEN,
     LEAST_POWER,
     Density,
     entry_costs,
     fit_density,
-    median_of,
     rough_log,
 )
 
@@ -221,7 +221,12 @@ class NoiseLearner:
     model: NoiseModel
     _surprise: float
 
-    def __init__(self, residuals: np.ndarray):
+    def __init__(self, number: type):
+        """Until the first fit, the noise is taken to be white and 13 dB down."""
+        self.model = NoiseModel(fit_density(np.array([0.05]), 1 + (number is complex), False))
+        self.median_power = 1.0
+
+    def restart(self, residuals: np.ndarray) -> None:
         self._history, self._seen = residuals, len(residuals)
         self._refit(8192)
 
@@ -247,7 +252,7 @@ class NoiseLearner:
     def _refit(self, memory: int) -> None:
         self._history = history = self._history[-memory:]
         powers = abs(history[:: 1 + len(history) // 1024]) ** 2
-        self.median_power = max(median_of(powers), LEAST_POWER)
+        self.median_power = max(quantile(powers, 0.5), LEAST_POWER)
         self.model, costs = fit_noise(history, self.median_power)
         self._block_cost = BLOCK * costs.mean()
         blocks = costs[: len(costs) // BLOCK * BLOCK].reshape(-1, BLOCK).sum(axis=1)

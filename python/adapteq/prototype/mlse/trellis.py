@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from ..dsp.alphabet import Alphabet
+from .channel import ChannelModel
 from .noise_density import FORBIDDEN
 from .noise_fit import NoiseModel
 
@@ -17,17 +18,15 @@ class Trellis:
     Channel taps beyond them act on the survivor's own past. Points have unit power.
     """
 
-    def __init__(self, alphabet: Alphabet, state_symbols: int, taps: np.ndarray, noise: NoiseModel):
-        self.alphabet, self.taps, self.noise = alphabet, taps, noise
-        fan = 2**alphabet.bits_per_symbol
+    def __init__(
+        self, alphabet: Alphabet, state_symbols: int, channel: ChannelModel, noise: NoiseModel
+    ):
+        self.alphabet, self.channel, self.noise = alphabet, channel, noise
+        self.state_symbols, fan, taps = state_symbols, 2**alphabet.bits_per_symbol, channel.taps
         states = fan**state_symbols
-        # Digits beyond the constellation stand for its first point.
-        labels = np.where(np.arange(fan) < len(alphabet.points), np.arange(fan), 0)
         branches = np.arange(fan * states).reshape(fan, states)
-        self._origins = branches // fan
-        self._newest = labels[np.arange(states) % fan]
-        digits = branches[..., None] // fan ** np.arange(state_symbols + 1) % fan
-        self._points = alphabet.points[labels[digits]] / np.sqrt(alphabet.power)
+        self._origins, self._newest = branches // fan, np.arange(states) % fan
+        self._digits = branches[..., None] // fan ** np.arange(state_symbols + 1) % fan
 
         self.costs = np.zeros(states)
         self._levels = np.full(states, noise.lowest_level, float)
@@ -37,19 +36,20 @@ class Trellis:
         self._fed_back = np.zeros((states, len(taps[state_symbols + 1 :]) + 1), taps.dtype)
         self._branch_costs: deque[np.ndarray] = deque(maxlen=256)
 
-    def advance(self, sample: complex, known: int | None = None) -> float:
+    def advance(self, sample: complex, meanings: np.ndarray, no_impulse: bool) -> float:
         """Return the cost added to the best path. A NaN fits every branch.
 
-        With a `known` symbol, the sample is taken to be free of impulses.
+        `meanings[back, digit]` is the symbol that a digit stands for, so many steps ago.
         """
-        origins, reach = self._origins, self._points.shape[-1]
-        signal = self._points[..., : len(self.taps)] @ self.taps[:reach]
+        origins, taps, reach = self._origins, self.channel.taps, self.state_symbols + 1
+        points = meanings[np.arange(reach), self._digits]
+        signal = points[..., : len(taps)] @ taps[:reach]
         innovations = sample - signal - (self._predicted[:, 0] + self._fed_back[:, 0])[origins]
         innovations = np.nan_to_num(innovations)
         background, impulse = self.noise.costs(
             innovations, self._levels[origins], self._was_impulse[origins]
         )
-        if known is not None:
+        if no_impulse:
             impulse = impulse + FORBIDDEN
         costs = self.costs[origins] + np.minimum(background, impulse)
         self._branch_costs.append(costs)
@@ -62,19 +62,15 @@ class Trellis:
         )
         noise = self._predicted[origin, 0] + kept
         self._predicted = _move_on(self._predicted[origin], self.noise.predictor, noise)
-        self._fed_back = _move_on(
-            self._fed_back[origin], self.taps[reach:], self._points[won][:, -1]
-        )
+        self._fed_back = _move_on(self._fed_back[origin], taps[reach:], points[won][:, -1])
 
         self.costs = costs[won]
-        if known is not None:
-            self.costs[self._newest != known] = FORBIDDEN
         least = self.costs.min()
         self.costs -= least
         return least
 
     def trace(self, count: int) -> list[int]:
-        """Return the best path's symbols for the last `count` steps."""
+        """Return the best path's digits for the last `count` steps."""
         state, symbols = self.costs.argmin(), []
         for back in range(1, count + 1):
             symbols.append(self._newest[state])
@@ -85,7 +81,9 @@ class Trellis:
         """Return the max-log likelihood ratios, positive for 1, of the last `count` steps."""
         # A state's regret is how much more than the best path the best one through it costs.
         regret, ratios = self.costs, []
-        bits = self.alphabet.bits[self._newest].T
+        # Digits beyond the constellation count for no bit.
+        labels = np.pad(self.alphabet.bits, ((0, len(self._origins)), (0, 0)), constant_values=-1)
+        bits = labels[self._newest].T
         for back in range(1, count + 1):
             zero, one = (
                 np.where(bits == value, regret, MAX_SOFT_BIT).min(axis=1, initial=MAX_SOFT_BIT)
