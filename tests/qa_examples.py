@@ -122,6 +122,12 @@ def test_packets_through_an_8_bit_file(programs, tmp_path, clock_ppm, carrier_hz
     assert 1 <= int(re.search(r"(\d+) preambles", text)[1]) - len(numbers) <= 3
 
 
+@pytest.mark.parametrize("echo", [0, 0.6])
+def test_stock_packets_all_arrive(programs, echo):
+    text = output_of(sys.executable, programs / "stock_packets.py", f"--echo={echo}")
+    assert re.findall(r"^packet (\d{4})[a-z]{84}$", text, re.M) == [f"{n:04}" for n in range(100)]
+
+
 @pytest.mark.parametrize(
     ("name", "file_blocks"),
     [

@@ -35,7 +35,7 @@ FRAMES = [
     *("[]", "'qpsk'", "adapteq.Data()", f"adapteq.Frame([{PREAMBLE}])"),
     *(
         f"adapteq.Frame([{PREAMBLE}, adapteq.Data(9, 'bpsk'), adapteq.Data(None, {last})])"
-        for last in ("None", "'4pam'", "'8psk'", "'bpsk', [1j]")
+        for last in ("None", "'4pam'", "'8psk'", "'256qam'", "range(300)", "'bpsk', [1j]")
     ),
 ]
 
@@ -182,7 +182,7 @@ def test_frame_variables_reach_the_equalizer(rule, tmp_path):
     """The variables are added last first, so GRC must sort them."""
     graph, block = graph_around(f"adapteq_{rule}_equalizer", "complex", all_ports=True)
     add_block(graph, "variable_adapteq_frame", "burst", segments="[preamble, header, payload]")
-    add_block(graph, "variable_adapteq_data", "payload", length=300, constellation="'qpsk'")
+    add_block(graph, "variable_adapteq_data", "payload", length=300, constellation="'8psk'")
     add_block(graph, "variable_adapteq_data", "header", length=40, constellation="'bpsk'")
     add_block(graph, "variable_adapteq_known", "preamble", symbols="[1, -1, -1] * 20")
     set_parameters(block, frame="burst")
