@@ -46,20 +46,29 @@ def snapshot():
     return {path: path.read_bytes() for path in Path().iterdir()}
 
 
-@pytest.mark.parametrize(("name", "least_squares"), [("pcie_nrz", -23.2), ("dstar_gmsk", -17.2)])
-def test_measured_capture_comes_within_1_db_of_least_squares(
-    recordings_folder, recording, name, least_squares
+@pytest.mark.parametrize("rule", ["smzep", "smee", "rmc"])
+@pytest.mark.parametrize(
+    ("name", "kind", "training", "least_squares"),
+    [
+        ("pcie_nrz", "f32", 2000, -23.2),
+        ("dstar_gmsk", "f32", 2000, -17.2),
+        ("sat_fsk_us01", "f32", 500, -19.4),
+        ("sat_fsk_us04", "f32", 500, -23.3),
+        ("sat_fsk_aalto1", "f32", 500, -13.5),
+        ("sat_bpsk_picsat", "cf32", 2000, -12.1),
+    ],
+)
+def test_measured_capture_comes_near_least_squares(
+    recordings_folder, recording, rule, name, kind, training, least_squares
 ):
-    sent = recording(f"{name}.sym.f32")
-    known = recording(f"{name}.known.u8") != 0 if name == "dstar_gmsk" else np.ones(len(sent), bool)
-    sent[:2000].tofile("training.f32")
-    equalize(
-        "-t training.f32 --sps 2 --num-taps 21 -o out.f32", recordings_folder / f"{name}.rx.f32"
-    )
+    sent, is_checked = recording(f"{name}.sym.{kind}"), name in ("dstar_gmsk", "sat_bpsk_picsat")
+    known = recording(f"{name}.known.u8") != 0 if is_checked else np.ones(len(sent), bool)
     known[: len(sent) // 2] = False
-    assert (
-        metrics.mse_db(np.fromfile("out.f32", np.float32)[known], sent[known]) < least_squares + 1
-    )
+    sent[:training].tofile(f"training.{kind}")
+    options = f"-t training.{kind} --sps 2 --rule {rule} -o out.npy"
+    equalize(options, recordings_folder / f"{name}.rx.{kind}")
+    excess = metrics.mse_db(np.load("out.npy")[known], sent[known]) - least_squares
+    assert excess < (1 if rule == "smee" else 0.5)
 
 
 @pytest.mark.parametrize("rule", ["smzep", "smee", "lms", "rmc"])

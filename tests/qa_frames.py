@@ -95,6 +95,15 @@ def test_a_burst_ends_and_the_next_start_wakes_it(rule, random):
     assert status["state"] == "idle" and not status["locked"]
 
 
+@pytest.mark.parametrize("rule", ["mlse", "neural"])
+def test_soft_bits_are_zero_after_a_burst(rule, random):
+    sent = random.choice(links.QPSK, 2000)
+    frame = Frame([Known(sent[:1000]), Data(500, links.QPSK)])
+    result = adapteq.equalize(through(sent), rule, frame=frame, outputs=["soft_bits"])
+    soft_bits = result.outputs["soft_bits"]
+    assert soft_bits[1000:1500].all() and not soft_bits[1500:].any()
+
+
 @linear_rules
 def test_a_training_sequence_is_short_for_a_frame(rule, random):
     sent = random.choice(links.QPSK, 2000)

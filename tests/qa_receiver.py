@@ -115,7 +115,7 @@ def test_sensors_are_combined():
 
 @pytest.mark.parametrize("rule", ["smzep", "rmc"])
 def test_other_rules_work(rule):
-    assert len(wrong_bits(receive(hfdl(ppm=700, echo=0.3), 8000, "hfdl", rule=rule), BITS)) < 80
+    assert len(wrong_bits(receive(hfdl(ppm=700, echo=0.3), 8000, "hfdl", rule=rule), BITS)) == 0
 
 
 @settings(max_examples=6)

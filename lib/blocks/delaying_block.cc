@@ -3,9 +3,7 @@
 
 #include "blocks/input_queue.h"
 #include "blocks/packet_tracker.h"
-
-#include <gnuradio/block_detail.h>
-#include <gnuradio/buffer_reader.h>
+#include "blocks/stream_rules.h"
 
 #include <cstring>
 #include <deque>
@@ -14,18 +12,6 @@ namespace gr::adapteq {
 namespace {
 
 uint64_t divide_up(uint64_t items, uint64_t step) { return (items + step - 1) / step; }
-
-/// No tag has the key that an empty name gives.
-pmt::pmt_t key_of(const std::string& name) { return name.empty() ? pmt::PMT_EOF : pmt::mp(name); }
-
-/// A correlator also fires on the echoes of a preamble, and gives each tag its strength.
-bool is_echo(const tag_t& tag, const tag_t& last_start, uint64_t sps)
-{
-    constexpr uint64_t longest_echo = 8; // symbols
-    return pmt::is_real(tag.value) && pmt::is_real(last_start.value) &&
-           tag.offset - last_start.offset <= longest_echo * sps &&
-           pmt::to_double(tag.value) < pmt::to_double(last_start.value);
-}
 
 } // namespace
 
@@ -55,17 +41,6 @@ struct delaying_block::stream {
     uint64_t shortfall(uint64_t step) const
     {
         return (step - (num_taken + num_padded) % step) % step;
-    }
-
-    /// 0 for a tag that gives no length.
-    uint64_t length_in(const tag_t& tag) const
-    {
-        if (!pmt::eq(tag.key, length_key))
-            return 0;
-        const int64_t length = pmt::is_integer(tag.value)  ? pmt::to_long(tag.value)
-                               : pmt::is_uint64(tag.value) ? pmt::to_uint64(tag.value)
-                                                           : 0;
-        return std::max<int64_t>(length, 0);
     }
 };
 
@@ -98,21 +73,10 @@ bool delaying_block::start()
     return true;
 }
 
-bool delaying_block::input_has_ended() const
-{
-    for (int port = 0; port < detail()->ninputs(); ++port) {
-        buffer_reader& input = *detail()->input(port);
-        const gr::thread::scoped_lock lock(*input.mutex());
-        if (input.done() && input.items_available() == 0)
-            return true;
-    }
-    return false;
-}
-
 /// The scheduler ends a block that asks for items that will never come.
 void delaying_block::forecast(int, gr_vector_int& required)
 {
-    const bool needs_input = d_stream->queue.unread() < decimation() && !input_has_ended();
+    const bool needs_input = d_stream->queue.unread() < decimation() && !input_has_ended(*this);
     std::fill(required.begin(), required.end(), needs_input);
 }
 
@@ -145,7 +109,7 @@ int delaying_block::general_work(int noutput_items, gr_vector_int& available,
         consume_each(count);
         if (now.packets.stands_alone_at(now.num_taken))
             flush();
-    } else if (now.queue.unread() < step && input_has_ended()) {
+    } else if (now.queue.unread() < step && input_has_ended(*this)) {
         if (now.is_flushed || !flush())
             return WORK_DONE;
     }
@@ -167,7 +131,8 @@ void delaying_block::read_tags(size_t count)
     for (tag_t& tag : d_tags)
         tag.offset += now.num_taken - nitems_read(0);
     std::stable_sort(d_tags.begin(), d_tags.end(), [&](const tag_t& a, const tag_t& b) {
-        return std::pair(a.offset, !now.length_in(a)) < std::pair(b.offset, !now.length_in(b));
+        return std::pair(a.offset, !length_in(a, now.length_key)) <
+               std::pair(b.offset, !length_in(b, now.length_key));
     });
 }
 
@@ -183,7 +148,7 @@ void delaying_block::resume()
     stream& now = *d_stream;
     bool starts_packet = false, has_start = false;
     for (auto tag = d_tags.begin(); tag != d_tags.end() && tag->offset == now.num_taken; ++tag) {
-        starts_packet |= now.length_in(*tag) > 0;
+        starts_packet |= length_in(*tag, now.length_key) > 0;
         has_start |= starts_frame(*tag);
     }
 
@@ -214,7 +179,8 @@ size_t delaying_block::take_tags(size_t count)
     for (tag_t& tag : d_tags) {
         if (tag.offset >= end())
             break;
-        const uint64_t output = now.output_of(tag.offset, step), length = now.length_in(tag);
+        const uint64_t output = now.output_of(tag.offset, step),
+                       length = length_in(tag, now.length_key);
         if (length > 0 && tag.offset > first && now.packets.may_stand_alone(tag.offset, length))
             return tag.offset - first;
         if (length > 0)

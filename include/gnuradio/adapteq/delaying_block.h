@@ -48,7 +48,6 @@ protected:
 private:
     struct stream;
 
-    bool input_has_ended() const;
     void read_tags(size_t count);
     bool starts_frame(const tag_t& tag) const;
     void resume();

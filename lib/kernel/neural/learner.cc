@@ -137,10 +137,10 @@ void run_network(neural_learner<T>& self, const task<T>& work)
                 write_guided_bits(points, window.estimate, work.error_variance,
                                   std::fill_n(soft, net.bits - points.bits_per_symbol(), 0.0f));
         }
-        for (size_t bit = 0; soft && (window.empty || span.bit_scrambler) && bit < net.bits; ++bit)
-            soft[net.bits - 1 - bit] *= window.empty                       ? 0
-                                        : span.bit_scrambler[j] >> bit & 1 ? -1
-                                                                           : 1;
+        if (soft && (window.empty || span.state == link_state::idle))
+            std::fill_n(soft, net.bits, 0.0f);
+        for (size_t bit = 0; soft && span.bit_scrambler && bit < net.bits; ++bit)
+            soft[net.bits - 1 - bit] *= span.bit_scrambler[j] >> bit & 1 ? -1 : 1;
 
         symbols[i] = product(points.points()[decision], scrambler);
         const T estimate = product(window.estimate, scrambler);

@@ -120,7 +120,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rule",
         default="smzep",
         choices=sorted(RULES),
-        help="rmc trains fastest; mlse detects sequences, and removes "
+        help="rmc suits long filters; mlse detects sequences, and removes "
         "impulses from the data; neural is for nonlinear channels (default: smzep)",
     )
     for name, (kind, text) in _BLOCK_OPTIONS.items():

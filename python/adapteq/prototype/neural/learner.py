@@ -86,7 +86,9 @@ class NeuralLearner(LinearLearner):
         else:
             scores = -self._parts * abs(estimate - points.points) ** 2 / (2 * task.error_variance)
             soft_bits = np.clip(bit_ratios(scores, points), -MAX_SOFT_BIT, MAX_SOFT_BIT)
-        soft_bits *= heard * (1 - 2 * points.bits[symbol.bit_scrambler])
+        soft_bits *= (heard and symbol.state != State.IDLE) * (
+            1 - 2 * points.bits[symbol.bit_scrambler]
+        )
         point = points.points[scores.argmax()] * symbol.scrambler
 
         if symbol.state == State.TRACKING:
