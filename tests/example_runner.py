@@ -5,6 +5,7 @@ Arguments: the program, the number of symbols, then the outputs to watch, as ID 
 
 import importlib
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -44,7 +45,9 @@ def main(program, num_items, *outputs):
     for name, block in vars(top).items():
         if isinstance(block, adapteq.error_rate_meter):
             report[name] = {"scored": block.scored, "rate": block.errors / max(block.scored, 1)}
-    print(json.dumps(report))
+    print(json.dumps(report), flush=True)
+    # Python frees the application and its widgets in no set order, which now and then crashes.
+    os._exit(0)
 
 
 if __name__ == "__main__":
