@@ -151,6 +151,11 @@ def test_long_tracking_through_many_errors_does_not_collapse(noise):
     assert wrong[-100_000:].mean() < 1.1 * wrong[50_000:150_000].mean() < 0.1
 
 
+def test_gain_and_guide_do_not_drift_apart_on_a_nonlinear_link():
+    link = saturated_link(600_000, constellation=links.QAM16)
+    assert error_rate(equalize(link, 200_000), link, 500_000) < 0.003
+
+
 def test_slow_drift_is_tracked_while_the_eye_is_open():
     link, share = linear_link(400_000), np.linspace(0, 1, 400_000)
     later = links.paper_link(400_000, channel=[0.42, 0.93, 0.1], impulse_rate=0)

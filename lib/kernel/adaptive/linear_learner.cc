@@ -156,6 +156,7 @@ std::optional<fitted<T>> linear_learner<T>::fit(symbol_range window, bool must, 
         return found;
     }
 
+    d_settled_energy = 0;
     d_taps.values.clear();
     for (size_t i = 0; i < columns(); ++i)
         if (i != d_fitted_forward)
@@ -175,9 +176,27 @@ std::optional<fitted<T>> linear_learner<T>::fit(symbol_range window, bool must, 
     return found;
 }
 
+/// Only the product of gain and taps shows in the errors. On a nonlinear link the two disagree
+/// about it, and would drift apart for ever.
+template <class T>
+void linear_learner<T>::anchor_energy()
+{
+    planar<T>& values = d_taps.values;
+    float energy = 0;
+    for (size_t i = 0; i < d_taps.forward_size; ++i)
+        energy += power_of(values[i]);
+    if (d_settled_energy == 0 || is_young())
+        d_settled_energy = energy;
+    const float allowed =
+        std::clamp(energy, d_settled_energy / d_energy_leeway, d_settled_energy * d_energy_leeway);
+    for (size_t i = 0; allowed != energy && energy > 0 && i < d_taps.forward_size; ++i)
+        values.set(i, values[i] * std::sqrt(allowed / energy));
+}
+
 template <class T>
 void linear_learner<T>::accept_taps()
 {
+    d_settled_energy = 0;
     // As if the taps had been fitted to a few symbols of white input.
     d_age = d_weight = ample_rows * size();
     d_step = least_step;
@@ -188,6 +207,7 @@ void linear_learner<T>::accept_taps()
 template <class T>
 void linear_learner<T>::absorb(T turn)
 {
+    d_settled_energy = 0;
     this->stream.lag = 0;
     this->stream.reach = d_taps.num_forward;
     planar<T>& values = d_taps.values;
@@ -293,8 +313,10 @@ void linear_learner<T>::learn(symbol_range block, const lesson<T>& facts)
         d_engine->descend(block, {std::min(step, stable_step), facts.kernel_size, facts.input_power,
                                   facts.turn_error, false});
     d_age = std::min(d_age + block.count, oldest);
-    if (++d_lessons % 8 == 0)
+    if (++d_lessons % 8 == 0) {
         narrow_screen();
+        anchor_energy();
+    }
 
     // Taps that keep moving one way lag behind the channel; taps that jitter do not.
     d_step = std::clamp(step * (1 + 0.25f * d_engine->agreement()), least_step, most_step);

@@ -47,6 +47,7 @@ protected:
     /// A fit has replaced the taps. Returns a factor to move out of them, into the turn.
     virtual T align_with(const planar<T>& /*former*/) { return 1; }
 
+    float d_energy_leeway = 100; ///< the factor by which the forward taps' energy may wander
     filter_taps<T> d_taps;
     const std::unique_ptr<engine<T>> d_engine;
 
@@ -63,6 +64,7 @@ private:
     /// The factor on the former forward taps, if with it they fit as well as the new ones, or 0.
     T rescale_former(robust_fit<T>& result);
     void narrow_screen();
+    void anchor_energy();
     void take_newton_step(symbol_range block, const lesson<T>& facts, float step);
 
     const bool d_is_recursive;
@@ -70,8 +72,9 @@ private:
     planar<T> d_blind_taps, d_former_taps;
 
     unsigned d_lessons = 0;
-    float d_age = 0;  ///< the symbols that the taps rest on
-    float d_step = 0; ///< normalised: the taps add about half this share to the error
+    float d_settled_energy = 0; ///< 0 until the taps have settled
+    float d_age = 0;            ///< the symbols that the taps rest on
+    float d_step = 0;           ///< normalised: the taps add about half this share to the error
     normal_equations<T> d_equations;
     design_matrix<T> d_rows;
     float d_weight = 0, d_unfactored = 0; ///< of the rows in the equations, and of the latest

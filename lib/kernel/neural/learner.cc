@@ -207,6 +207,8 @@ neural_learner<T>::neural_learner(const neural_settings<T>& settings, int delay,
       window(this->d_taps.forward_size), d_slicer(network)
 {
     this->replay_cost = 0.05f;
+    // The network sees the window after the gain, so the guide must not take any of that over.
+    this->d_energy_leeway = 1;
     std::vector<T> targets;
     for (const T point : points.points())
         targets.push_back((point - mean) / deviation);

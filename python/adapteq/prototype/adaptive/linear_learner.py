@@ -17,6 +17,8 @@ NOISE_FLOOR = 0.05
 class LinearLearner(Learner):
     """It is fitted, then refined by Newton steps, and once settled left to a gradient rule."""
 
+    energy_leeway = 100.0  # the factor by which the forward taps' energy may wander
+    _settled_energy = 0.0
     _ridge: np.ndarray
 
     def __init__(
@@ -119,6 +121,7 @@ class LinearLearner(Learner):
 
     def _restart(self, weight: float, gram: np.ndarray | None, ridge: np.ndarray) -> None:
         self.age = self._weight = weight
+        self._settled_energy = 0
         self._gram, self._ridge, self._step = gram, ridge, LEAST_STEP
         self._ridge[self._constant] = self._unfactored = np.inf
         self._trend[:] = 0
@@ -129,6 +132,16 @@ class LinearLearner(Learner):
     def absorb(self, turn: complex) -> None:
         self.stream.lag, self.stream.reach = 0, self.stream.line
         self.taps[self.forward] *= turn
+        self._settled_energy = 0
+
+    def _anchor_energy(self) -> None:
+        """Only the product of gain and taps shows in the errors, so the two could drift apart."""
+        energy = np.sum(abs(self.taps[self.forward]) ** 2)
+        if not self._settled_energy or self.is_young():
+            self._settled_energy = energy
+        if energy > 0:
+            ratio, leeway = self._settled_energy / energy, self.energy_leeway
+            self.taps[self.forward] *= np.clip(1, ratio / leeway, ratio * leeway) ** 0.5
 
     def is_young(self) -> bool:
         return self.age < SETTLED_AGE * len(self.taps)
@@ -158,6 +171,7 @@ class LinearLearner(Learner):
         self.age, self._lessons = min(self.age + len(block), OLDEST), self._lessons + 1
         if self._lessons % 8 == 0:
             self._narrow_screen()
+            self._anchor_energy()
 
         # Taps that keep moving one way lag behind the channel; taps that jitter do not.
         agreement, length = 0.0, np.linalg.norm(self._movement)

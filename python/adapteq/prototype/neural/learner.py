@@ -25,6 +25,7 @@ def bit_ratios(scores: np.ndarray, points: Alphabet) -> np.ndarray:
 
 class NeuralLearner(LinearLearner):
     replay_cost = 0.05
+    energy_leeway = 1.0  # the network sees the window after the gain
     step_size: float | None
 
     def __init__(self, number: type, shape: tuple[int, ...], order: int, layout: Layout):
