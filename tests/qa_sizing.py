@@ -61,6 +61,16 @@ def test_the_channel_is_measured_through_impulses_dc_and_an_offset(seed):
     np.testing.assert_allclose(abs(found.response[:, 0]), expected, rtol=0.2, atol=0.3)
 
 
+def test_among_impulses_a_filter_grows_only_if_that_saves_errors():
+    sized, default = [], []
+    for seed in range(20):
+        channel = np.random.default_rng(seed).normal(size=(5, 2)) @ [1, 1j]
+        x, sent = received(channel, seed, snr_db=25, impulse_rate=0.03)
+        sized.append(error_rate(x, sent, "smzep", 1000))
+        default.append(error_rate(x, sent, "smzep", 1000, num_taps=11, num_feedback_taps=0))
+    assert np.mean(sized) < 1.05 * np.mean(default)
+
+
 @given(
     st.integers(0, 10**6),
     st.integers(16, 1000),

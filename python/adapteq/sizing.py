@@ -5,6 +5,7 @@ every size then follows from it, and each tap is charged for what it costs to le
 """
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -37,6 +38,8 @@ GAIN_DB = 2.5
 AMPLE_TRAINING = 1024
 #: The shortest size that comes this near to the best is taken.
 TOLERANCE_DB = 0.25
+#: An impulse spoils about so many more symbols with each further tap that it passes.
+ERRORS_A_TAP = 0.15
 
 
 def size_from_training(
@@ -124,6 +127,12 @@ class _Link:
         matters = present_db < SAFE_MARGIN_DB or self.training > AMPLE_TRAINING
         return matters and new_db >= max(present_db + GAIN_DB, LEAST_MARGIN_DB)
 
+    def outweighs_impulses(self, present: _Shape, new: _Shape) -> bool:
+        """Whether the new shape saves more errors than it adds by spreading impulses."""
+        taps = len(self._inputs(new)[0]) - len(self._inputs(present)[0])
+        before, after = (math.erfc(10 ** (self.margin_db(s) / 20) / 2**0.5) for s in (present, new))
+        return before - after >= ERRORS_A_TAP * self.channel.impulse_rate * taps
+
     def bounds_db(self) -> tuple[float, float]:
         """Return the margins of endless filters, without and with feedback."""
         gains = 1 + (abs(np.fft.fft(self.channel.response.T, 256)) ** 2).sum(axis=0)
@@ -190,14 +199,16 @@ def _filter_size(
     linear_bound, feedback_bound = link.bounds_db()
     if reach and link.is_worth(margin, feedback_bound if default.feedback else linear_bound):
         longer = link.trimmed(link.trimmed(largest, "oldest", default), "newest", default)
-        if link.is_worth(margin, longer_margin := link.margin_db(longer)):
+        longer_margin = link.margin_db(longer)
+        if link.is_worth(margin, longer_margin) and link.outweighs_impulses(shape, longer):
             shape, margin = longer, longer_margin
     may_feed_back = "num_feedback_taps" in free and margin < SAFE_MARGIN_DB
     if may_feed_back and link.is_worth(margin, feedback_bound):
         last_echo = link.channel.first + len(link.channel.response)
         fed = _Shape(default.oldest, largest.newest, last_echo - default.oldest // sps)
         fed = link.trimmed(link.trimmed(fed, "newest", default), "feedback", default)
-        if link.margin_db(fed) >= max(margin + GAIN_DB, FEEDBACK_MARGIN_DB):
+        gains = link.margin_db(fed) >= max(margin + GAIN_DB, FEEDBACK_MARGIN_DB)
+        if gains and link.outweighs_impulses(shape, fed):
             shape = fed
 
     sizes = {"num_feedback_taps": shape.feedback} if shape.feedback != default.feedback else {}

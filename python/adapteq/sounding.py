@@ -35,6 +35,7 @@ class Sounding:
     first: int
     phases: NDArray
     worth: float  #: the number of random symbols that would have taught as much
+    impulse_rate: float  #: the share of samples with an impulse that is stronger than the signal
 
 
 def sound(samples: NDArray, known: NDArray) -> Sounding | None:
@@ -65,7 +66,7 @@ def sound(samples: NDArray, known: NDArray) -> Sounding | None:
     density = signal @ noise / signal.sum() / residual.size / freedom
     density += NOISE_FLOOR * _power(taps).sum()
     response = taps / (scale * np.sqrt(density))
-    return Sounding(response, -(late // 2), phases, len(taps) + 1 / variances.mean())
+    return Sounding(response, -(late // 2), phases, len(taps) + 1 / variances.mean(), fit[2])
 
 
 def _power(values: NDArray) -> NDArray:
@@ -90,8 +91,8 @@ def _widest_window(known: NDArray) -> tuple[NDArray, NDArray, int] | None:
 
 def _robust_fit(
     samples: NDArray, symbols: NDArray, inverse: NDArray
-) -> tuple[NDArray, NDArray] | None:
-    """Return the taps and the residual, in which impulses and missing samples count as zero."""
+) -> tuple[NDArray, NDArray, float] | None:
+    """Return the taps, the residual without impulses and missing samples, and the impulse rate."""
     present = np.isfinite(samples)
     if present.mean() < 0.5:
         return None
@@ -123,7 +124,8 @@ def _robust_fit(
             lead = (residual * signal.conj()).imag.sum(axis=1)
             lead /= _power(signal).sum(axis=1).mean() + NOISE_FLOOR
             turn = turn * np.exp(1j * bends @ (lead @ bends / (bends**2).sum(axis=0)))[:, None]
-    return taps, residual
+    strong = max(IMPULSE * np.median(power[present]), np.mean(_power(signal)))
+    return taps, residual, float(np.mean(power[present] > strong))
 
 
 def _carrier(samples: NDArray, symbols: NDArray) -> NDArray:
