@@ -1,14 +1,13 @@
 """The soft demapper: it follows the frame, and judges the symbols a batch at a time."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, count, cycle
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ...frames import Data, Frame, Known, frame_of
-from ..dsp.alphabet import Alphabet
+from ...frames import Frame, frame_of
+from ..frame.layout import Layout
 from .batch import Batch, trimmed_mean
 from .monitor import BATCH, Monitor, Verdict
 from .noise_model import LARGEST_ERROR, NoiseModel, least_variance
@@ -38,12 +37,11 @@ class Demapper:
         training_start_tag: str = "",
     ):
         self._is_complex = np.dtype(dtype).kind == "c"
-        self._frame = frame_of(frame, training_sequence, constellation)
-        self._alphabets: dict[int, Alphabet] = {}
+        self._layout = Layout(frame_of(frame, training_sequence, constellation), self._is_complex)
         self._model, self._monitor = NoiseModel(self._is_complex), Monitor()
         self._has_level, self._batches = False, 0
         self._pending: list[tuple[complex, complex, int, float]] = []
-        self._places = iter(()) if training_start_tag else self._walk()
+        self._places = iter(()) if training_start_tag else self._layout.walk()
         self._place = next(self._places, None)
 
     def process(
@@ -57,16 +55,16 @@ class Demapper:
             if k in training_starts:
                 parts.append(self.flush())
                 self._monitor.start()
-                self._places = self._walk()
+                self._places = self._layout.walk()
                 self._place = next(self._places)
             if self._place is None:
                 continue
-            self._points, known, scrambler, flips = self._place
-            symbol = symbol * np.conj(scrambler) if abs(symbol) <= 1e12 else np.nan
+            place, self._points = self._place, self._place.points
+            symbol = symbol * np.conj(place.scrambler) if abs(symbol) <= 1e12 else np.nan
             given = np.nan if variance is None else np.asarray(variance)[k]
-            self._pending.append((symbol, known, flips, given))
+            self._pending.append((symbol, place.known, place.bit_scrambler, given))
             self._place = next(self._places, None)
-            ends = self._place is None or self._place[0] is not self._points
+            ends = self._place is None or self._place.points is not self._points
             if ends or len(self._pending) == BATCH:
                 parts.append(self.flush())
         return np.concatenate(parts)
@@ -83,29 +81,6 @@ class Demapper:
             )
         soft = np.nan_to_num(soft).clip(-LARGEST_SOFT_BIT, LARGEST_SOFT_BIT)
         return (soft * (1 - 2 * self._points.bits[flips]))[np.isnan(known)].ravel()
-
-    def _walk(self) -> Iterator[tuple[Alphabet, complex, complex, int]]:
-        """Yield each symbol's constellation, its known value, and its two scramblers."""
-        segments, again = list(self._frame.segments), self._frame.repeat_from
-        loop = [] if again is None else list(range(again, len(segments)))
-        for i in chain(range(len(segments)), cycle(loop)):
-            part, ahead = segments[i], chain(segments[i:], (segments[j] for j in loop))
-            points = self._alphabet(next((s for s in ahead if isinstance(s, Data)), None))
-            if isinstance(part, Known):
-                yield from ((points, symbol, 1, 0) for symbol in np.asarray(part.symbols))
-                continue
-            turns = cycle([1] if part.scrambler is None else np.asarray(part.scrambler))
-            flips = cycle([0] if part.bit_scrambler is None else np.asarray(part.bit_scrambler))
-            for _ in count() if part.length is None else range(part.length):
-                yield points, np.nan, next(turns), next(flips)
-
-    def _alphabet(self, data: Data | None) -> Alphabet:
-        """Return the same object for the same points; after the last data, the largest."""
-        if data is None:
-            every = [self._alphabet(s) for s in self._frame.segments if isinstance(s, Data)]
-            return max(every or [self._alphabet(Data())], key=lambda one: len(one.points))
-        points = Alphabet(data.constellation, self._is_complex)
-        return self._alphabets.setdefault(hash(points.points.tobytes()), points)
 
     def _weigh(self, batch: Batch, variance: NDArray) -> NDArray:
         batch.measure(1)

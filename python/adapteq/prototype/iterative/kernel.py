@@ -3,13 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, count, cycle, islice
 from typing import Any
 
 import numpy as np
 
-from ...frames import Data, Frame, Known, frame_of
-from ..dsp.alphabet import Alphabet
+from ...frames import Frame
 from ..frame.symbol_kernel import State, Symbol, SymbolKernel
 from ..registry import register
 from .receiver import Outlook, Receiver, Verdict
@@ -42,15 +40,7 @@ class IterativeKernel(SymbolKernel):
             adapt_after_training,
             frame,
         )
-        self._frame = frame_of(frame, training_sequence, constellation)
-        data = [part for part in self._frame.segments if isinstance(part, Data)]
-        self._alphabets = {id(part): Alphabet(part.constellation, is_complex) for part in data}
-        largest = max(self._alphabets.values(), key=lambda a: len(a.points), default=self.alphabet)
-        self._largest, self._centre, self._scale = (
-            largest,
-            largest.points.mean(),
-            1 / largest.points.std(),
-        )
+        self._centre, self._scale = self.alphabet.points.mean(), 1 / self.alphabet.points.std()
 
         self._new_receiver = partial(
             Receiver, self.number, sps, num_inputs, channel_length, iterations
@@ -82,7 +72,7 @@ class IterativeKernel(SymbolKernel):
 
     def produce(self, symbol: Symbol) -> dict[str, Any]:
         if symbol.starts:
-            self._places = self._walk()
+            self._places = map(self._candidates, self.layout.walk())
         state, points, distance = next(self._places, (State.IDLE, np.zeros(0), 1))
         if symbol.state == State.TRAINING and np.isfinite(symbol.known):  # from the reference
             state, points = State.TRAINING, np.array([symbol.known])
@@ -98,19 +88,11 @@ class IterativeKernel(SymbolKernel):
             "state": self._slots[-1 - DELAY].state,
         }
 
-    def _walk(self) -> Iterator[tuple[State, np.ndarray, float]]:
-        """Yield each symbol's state, what it may be, and the least distance between points."""
-        segments, again = self._frame.segments, self._frame.repeat_from
-        for part in chain(segments, cycle(segments[again:]) if again is not None else ()):
-            if isinstance(part, Known):
-                for value in np.asarray(part.symbols):
-                    yield State.TRAINING, np.array([value]), self._largest.min_distance
-            else:
-                alphabet = self._alphabets[id(part)]
-                scrambler = np.asarray([1] if part.scrambler is None else part.scrambler)
-                for k in islice(count(), part.length):
-                    points = alphabet.points * scrambler[k % len(scrambler)]
-                    yield State.TRACKING, points, alphabet.min_distance
+    def _candidates(self, place: Symbol) -> tuple[State, np.ndarray, float]:
+        """Return the symbol's state, what it may be, and the least distance between points."""
+        if place.state == State.TRAINING:
+            return place.state, np.array([place.known]), self.alphabet.min_distance
+        return place.state, place.points.points * place.scrambler, place.points.min_distance
 
     def _receive_hop(self) -> None:
         slots = list(self._slots)
